@@ -1,50 +1,40 @@
 """The [imu], [gps], [buzzer] and [power] sections."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from edge.config.ranges import require_between
+from edge.config.section import Section, between
 
 
 @dataclass(frozen=True)
-class ImuSettings:
+class ImuSettings(Section):
     enabled: bool = True
-    bus: int = 1
+    bus: Annotated[int, between(0, 255)] = 1
     address: int | None = None  # None tries 0x68, then 0x69
 
-    def __post_init__(self) -> None:
-        require_between(self, "bus", 0, 255)
+    def check(self) -> None:
         if self.address not in (None, 0x68, 0x69):
             raise ValueError(f"address must be 0x68 or 0x69, not {self.address:#x}")
 
 
 @dataclass(frozen=True)
-class GpsSettings:
+class GpsSettings(Section):
     enabled: bool = True
     port: str | None = None  # None is the UART on header pins 8 and 10
-    baud: int | None = None  # None finds it by listening
-
-    def __post_init__(self) -> None:
-        require_between(self, "baud", 1200, 921_600)
+    baud: Annotated[int, between(1200, 921_600)] | None = None  # None finds it by listening
 
 
 @dataclass(frozen=True)
-class BuzzerSettings:
+class BuzzerSettings(Section):
     enabled: bool = True
-    gpio: int = 17  # BCM numbering: header pin 11
+    gpio: Annotated[int, between(0, 511)] = 17  # BCM numbering: header pin 11
     kind: Literal["active", "passive"] = "active"  # a passive one has to be sent its tone
     active_low: bool = False  # it sounds when the pin is low
-    tone_hz: int = 2400  # passive only
+    tone_hz: Annotated[int, between(200, 5000)] = 2400  # passive only
     chip: str | None = None  # a /dev/gpiochip path; None finds the header's by its label
-
-    def __post_init__(self) -> None:
-        require_between(self, "gpio", 0, 511)
-        require_between(self, "tone_hz", 200, 5000)
 
 
 @dataclass(frozen=True)
-class PowerSettings:
-    shutdown_after_parked_min: float | None = None  # for sockets that stay live
-
-    def __post_init__(self) -> None:
-        require_between(self, "shutdown_after_parked_min", 5, 10_080)
+class PowerSettings(Section):
+    # For sockets that stay live.
+    shutdown_after_parked_min: Annotated[float, between(5, 10_080)] | None = None

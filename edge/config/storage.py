@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from edge.config.ranges import require_between
+from edge.config.section import Section, between
 
 
 @dataclass(frozen=True)
-class StorageSettings:
+class StorageSettings(Section):
     database: Path = Path("/var/lib/edge/trips.db")
-    keep_free_mb: float = 500  # or a tenth of the disk, if that is less
-    max_size_mb: float | None = None
-
-    def __post_init__(self) -> None:
-        require_between(self, "keep_free_mb", 10, 1e6)
-        require_between(self, "max_size_mb", 1, 1e7)
+    keep_free_mb: Annotated[float, between(10, 1e6)] = 500  # at most a tenth of the disk
+    max_size_mb: Annotated[float, between(1, 1e7)] | None = None

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from edge.config.ranges import require_between
+from edge.config.section import Section, between
 
 
 @dataclass(frozen=True)
-class UploadSettings:
+class UploadSettings(Section):
     broker: str | None = None  # mqtts://host[:port] or mqtt://host[:port]; None sends nothing
     username: str | None = None
     password_file: Path | None = None  # one line; other users must not be able to read it
@@ -19,10 +20,9 @@ class UploadSettings:
     send_unrecognised_drivers: bool = False
     home_assistant: bool = False
     home_assistant_prefix: str = "homeassistant"
-    health_every_s: float = 300.0  # with --watch; also sent when a part's state changes
+    health_every_s: Annotated[float, between(10, 86_400)] = 300.0  # and when a part changes
 
-    def __post_init__(self) -> None:
-        require_between(self, "health_every_s", 10, 86_400)
+    def check(self) -> None:
         for key in ("topic_prefix", "home_assistant_prefix"):
             prefix = getattr(self, key)
             is_plain = prefix.isprintable() and not set(prefix) & set("+#$")
