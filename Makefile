@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long test-arm lint bench clean
+.PHONY: demo test test-long test-arm references lint bench clean
 
 demo: .venv/.has-core
 	@mkdir -p out
@@ -17,6 +17,10 @@ test-long: .venv/.has-test .venv/.has-train
 
 test-arm: .venv/.has-core
 	bash tests/arm64/run.sh
+
+# Replays the reference drives, shows what moved, and stores the new outputs.
+references: .venv/.has-test
+	$(BIN)/python -m tests.references.renew
 
 lint: .venv/.has-test .venv/.has-lint .venv/.has-train
 	$(BIN)/ruff check .

@@ -1,5 +1,9 @@
 """The one pipeline of the daemon, replay and training: samples in, results out.
 
+Ten times a second, fusion gives the vehicle's motion, and the rules look in it for harsh events
+and impacts. Once a second, the models judge style and road, and the tracker adds that second to a
+trip.
+
 It does no I/O and reads no clock. It is causal, and its results do not depend on block size.
 """
 
@@ -25,7 +29,7 @@ from edge.samples import NO_IMU, TIME, Block
 from edge.trips.impacts import BEFORE_S, ImpactRecorder
 from edge.trips.raw import RawBuffer
 from edge.trips.tally import Tally
-from edge.trips.tracker import TripTracker
+from edge.trips.tracker import Moment, TripTracker
 
 _LOOK_AHEAD_MOVING_S = 900
 _LOOK_AHEAD_SAMPLES = 500_000  # bounds the memory, when a recording begins with hours of parking
@@ -57,7 +61,7 @@ class Pipeline:
         self._trips = TripTracker(self._raw, self._new_tally)
         self._trip_count = 0
         self._departure_calibration = calibration
-        self._batch: list[Motion] = []  # of the whole seconds in `_unjudged`
+        self._steps: list[Motion] = []  # of the whole seconds in `_unjudged`
         self._unjudged: list[tuple[FusedSecond, list[Event], list[Alert]]] = []
         self._alerts: list[Alert] = []  # sounded in the second under way
         self._speed_mps = nan
@@ -107,10 +111,10 @@ class Pipeline:
                     impacts.step(motion.time_s, self._speed_mps, fusion), motion.time_s
                 )
             if policy.alerts:
-                self._alerts += self._sound(results)
+                self._alerts += self._take_alerts(results)
             if fusion.second:
                 self._queue(fusion.second)
-                if len(self._batch) >= LONGEST_BATCH:
+                if len(self._steps) >= LONGEST_BATCH:
                     self._judge(results)
         if self._unjudged or impacts.pieces:
             self._judge(results)
@@ -130,11 +134,11 @@ class Pipeline:
         self._events.finish(end_s)
         self._note_impact(self._impacts.finish(end_s), end_s)
         self._trace_impacts(results, inf)
-        self._trips.finish(self._events.events, self._alerts + self._sound(results))
+        self._trips.finish(self._events.events, self._alerts + self._take_alerts(results))
         results.trips += self._trips.drain()
         return results
 
-    def _sound(self, results: Results) -> list[Alert]:
+    def _take_alerts(self, results: Results) -> list[Alert]:
         alerts, self._policy.alerts = self._policy.alerts, []
         results.alerts += alerts
         return alerts
@@ -146,13 +150,13 @@ class Pipeline:
 
     def _queue(self, fused: FusedSecond) -> None:
         """Features cost less for many seconds at once, so seconds wait for the block's end."""
-        self._batch += [_NO_MOTION] * (STEPS_PER_S - len(fused.steps)) + fused.steps
+        self._steps += [_NO_MOTION] * (STEPS_PER_S - len(fused.steps)) + fused.steps
         self._unjudged.append((fused, self._events.events, self._alerts))
         self._events.events, self._alerts = [], []
         self._speed_mps = fused.speed_mps  # a crash upsets the newest estimate
 
     def _judge(self, results: Results) -> None:
-        rows = self._window.extend(self._batch) if self._batch else ()
+        rows = self._window.extend(self._steps) if self._steps else ()
         for (fused, events, alerts), row in zip(self._unjudged, rows, strict=True):
             time_s, speed_mps = fused.time_s, fused.speed_mps
             self._trace_impacts(results, time_s)
@@ -169,13 +173,13 @@ class Pipeline:
             if speeding := self._overspeed.second(second):
                 events.append(speeding)
             if self._policy.alerts:
-                alerts += self._sound(results)
+                alerts += self._take_alerts(results)
             if self._trips.is_idle:
                 self._departure_calibration = fused.calibration
             # A vehicle that is hit at a red light may never move again.
             hit = bool(events and self._trips.tally) and any(e.kind == "impact" for e in events)
-            self._trips.add((second, events, alerts, fused.gaps), hit or fused.moving)
-        self._batch, self._unjudged = [], []
+            self._trips.add(Moment(second, events, alerts, fused.gaps), hit or fused.moving)
+        self._steps, self._unjudged = [], []
         self._trace_impacts(results, results.motion[-1].time_s)
 
     def _trace_impacts(self, results: Results, until_s: float) -> None:

@@ -62,17 +62,17 @@ class Tally:
 
     def add_second(self, second: Second) -> None:
         self.last = second
-        time_s, utc_s, lat_deg, lon_deg, speed_mps, distance_m = second[:6]
-        if utc_s == utc_s:
-            self.utc_offset_s = utc_s - time_s
-        if lat_deg == lat_deg:
-            self.end_position = (lat_deg, lon_deg)
+        speed_mps, distance_m = second.speed_mps, second.distance_m
+        if not isnan(second.utc_s):
+            self.utc_offset_s = second.utc_s - second.time_s
+        if not isnan(second.lat_deg):
+            self.end_position = (second.lat_deg, second.lon_deg)
             self._start_position = self._start_position or self.end_position
         if speed_mps > self._top_mps:
             self._top_mps = speed_mps
         self._style_s[second.style] += 1
         self._road_s[second.road] += speed_mps > MOVING_MPS
-        if distance_m == distance_m:
+        if not isnan(distance_m):
             self._style_m[second.style] += distance_m
             if second.style_source == "model":
                 self._modelled_m += distance_m

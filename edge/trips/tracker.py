@@ -1,10 +1,14 @@
-"""Opens a trip on movement, backdated to its start, and closes it after standing."""
+"""Opens a trip on movement, backdated to its start, and closes it after a long stop.
+
+Each second is held back until it is known to belong to a trip: at first until the movement proves
+to be a drive, and at a stop until the vehicle moves on. So nothing stored is ever taken back.
+"""
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, isnan
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from edge.geo import distance_m
 from edge.results import TRIP_ENDS_AFTER_S, Alert, Event, Gap, Second, Trip, TripUpdate
@@ -23,7 +27,15 @@ _RESUMES_WITHIN_M = 200.0
 _SUMMARY_EVERY_S = 30
 
 _Timed = TypeVar("_Timed", Second, Event, Alert, Gap, Fix)
-Moment = tuple[Second, list[Event], list[Alert], list[Gap]]  # a second, and what came in it
+
+
+class Moment(NamedTuple):
+    """A second, and what came in it."""
+
+    second: Second
+    events: list[Event]
+    alerts: list[Alert]
+    gaps: list[Gap]
 
 
 @dataclass
@@ -71,11 +83,11 @@ class TripTracker:
 
     @property
     def needs_raw_from_s(self) -> float:
-        return self._held[0][0].time_s - 1 if self._held else inf
+        return self._held[0].second.time_s - 1 if self._held else inf
 
     def add(self, moment: Moment, moving: bool | None) -> None:
         """`moving` is None while no sensor can tell."""
-        second, held = moment[0], self._held
+        second, held = moment.second, self._held
         held.append(moment)
         if moving:
             self._moved_s = second.time_s
@@ -104,13 +116,13 @@ class TripTracker:
         if stood_s >= TRIP_ENDS_AFTER_S or len(held) > _LONGEST_UNDECIDED_S:
             self._departure = None
         if self._departure is None:
-            while held[0][0].time_s < second.time_s - _LEAD_IN_S:
+            while held[0].second.time_s < second.time_s - _LEAD_IN_S:
                 held.popleft()
         if moving:
             self._departure = self._departure or _Departure()
             if self._departure.is_trip_after(second):
                 self.clock_offset_s, self._state = 0.0, "moving"
-                self.tally = self._resumed(second) or self._new_tally(held[0][0].time_s - 1)
+                self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)
                 self._departure = self.resumable = None
                 self._release(self.tally)
 
@@ -121,14 +133,14 @@ class TripTracker:
         if tally is None or state_after_cut(tally) != "parked" or tally.end_position is None:
             return None
         offset_s = newest.utc_s - newest.time_s - tally.utc_offset_s
-        located = next((second for second, *_ in held if not isnan(second.lat_deg)), newest)
-        unseen_m = 20 * (located.time_s - held[0][0].time_s)
+        located = next((m.second for m in held if not isnan(m.second.lat_deg)), newest)
+        unseen_m = 20 * (located.time_s - held[0].second.time_s)
         moved_m = distance_m(*tally.end_position, located.lat_deg, located.lon_deg)
-        stood_s = held[0][0].time_s - 1 + offset_s - tally.end_s
+        stood_s = held[0].second.time_s - 1 + offset_s - tally.end_s
         if not (0 <= stood_s < TRIP_ENDS_AFTER_S and moved_m < _RESUMES_WITHIN_M + unseen_m):
             return None
         self.clock_offset_s = float(round(offset_s))  # seconds stay whole
-        if held[0][0].time_s + self.clock_offset_s <= tally.end_s:
+        if held[0].second.time_s + self.clock_offset_s <= tally.end_s:
             held.popleft()
         return tally
 
@@ -138,9 +150,11 @@ class TripTracker:
             if self.clock_offset_s:
                 second, events, alerts, gaps = moment
                 shifted = self._shifted
-                moment = (shifted([second])[0], shifted(events), shifted(alerts), shifted(gaps))
-            tally.add_second(moment[0])
-            for event in moment[1]:
+                moment = Moment(
+                    shifted([second])[0], shifted(events), shifted(alerts), shifted(gaps)
+                )
+            tally.add_second(moment.second)
+            for event in moment.events:
                 tally.add_event(event)
             self._released.append(moment)
 
@@ -149,8 +163,8 @@ class TripTracker:
     ) -> None:
         at_rest = self._state == "standing" or state_after_cut(tally) == "parked"
         self._state = "parked" if at_rest else "input_ended"
-        events = self._shifted([e for moment in self._held for e in moment[1]] + (events or []))
-        alerts = self._shifted([a for moment in self._held for a in moment[2]] + (alerts or []))
+        events = self._shifted([e for m in self._held for e in m.events] + (events or []))
+        alerts = self._shifted([a for m in self._held for a in m.alerts] + (alerts or []))
         for event in events:
             tally.add_event(event)
         update = self._update(tally)
