@@ -74,7 +74,7 @@ class FeatureWindow:
         columns = np.fromiter(chain.from_iterable(motion), float).reshape(len(motion), -1).T
         _, speed, _, lat, yaw, forward, _ = columns
         signals = np.array((forward, lat, road_acceleration_mps2(speed, yaw)))
-        if np.count_nonzero(signals != signals):
+        if np.count_nonzero(np.isnan(signals)):
             signals = self._held(signals)
         self._last = signals[:, -1:]
         self._ring.extend(signals)
@@ -98,5 +98,5 @@ class FeatureWindow:
     def _held(self, signals: Array) -> Array:
         """Carry the last known value through each gap, which the bands then read as calm."""
         signals = np.concatenate((self._last, signals), axis=1)
-        known_at = np.where(signals == signals, np.arange(signals.shape[1]), 0)
+        known_at = np.where(np.isnan(signals), 0, np.arange(signals.shape[1]))
         return np.take_along_axis(signals, np.maximum.accumulate(known_at, axis=1), axis=1)[:, 1:]

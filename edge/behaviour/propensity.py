@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import deque
 from dataclasses import dataclass
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ class PropensityTally:
 
     def add(self, second: Second) -> None:
         speed_mps, long_mps2 = second.speed_mps, second.long_mps2
-        if speed_mps != speed_mps or long_mps2 != long_mps2:
+        if isnan(speed_mps) or isnan(long_mps2):
             return
         self._speeds_mps.append(speed_mps)
         self._longs_mps2.append(long_mps2)

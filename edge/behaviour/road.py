@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from math import inf
+from math import inf, isnan
 from pathlib import Path
 
 import numpy as np
@@ -96,7 +96,7 @@ class RoadJudge:
             self._idle_s += 1
             if self._idle_s == TRIP_ENDS_AFTER_S:
                 self._forget()
-            return self._road if speed_mps == speed_mps else UNKNOWN
+            return UNKNOWN if isnan(speed_mps) else self._road
         self._idle_s = 0
         self._at_town_speed_s = self._at_town_speed_s + 1 if speed_mps < _TOWN_MPS else 0
         self._since_junction_s = self._since_junction_s + 1 if speed_mps > _JUNCTION_MPS else 0

@@ -5,7 +5,7 @@ import json
 import logging
 from typing import TYPE_CHECKING
 
-from edge.behaviour.standing import standing_profile
+from edge.behaviour.usual_propensity import usual_propensity
 from edge.cli import options
 from edge.cli.formatting import plain, table
 from edge.cli.trips import add_trips, trips_from
@@ -78,7 +78,7 @@ def _drivers(db: Database, default_driver: str | None) -> list[Row]:
     roster, drivers = _checked_roster(db), []
     for name in queries.driver_names(db):
         trips = queries.list_trips(db, queries.TripFilter(driver=name))
-        standing = standing_profile((trip["propensity"], trip["distance_m"]) for trip in trips)
+        usual = usual_propensity((trip["propensity"], trip["distance_m"]) for trip in trips)
         drivers.append(
             {
                 "name": name,
@@ -86,8 +86,8 @@ def _drivers(db: Database, default_driver: str | None) -> list[Row]:
                 "enrolled_trips": roster.enrolled_trips.get(name, 0),
                 "trips": len(trips),
                 "distance_km": round(sum(trip["distance_m"] or 0 for trip in trips) / 1000, 1),
-                "propensity": standing.propensity,
-                "propensity_shares": standing.shares,
+                "propensity": usual.propensity,
+                "propensity_shares": usual.shares,
                 "alike": [a if b == name else b for a, b in roster.alike if name in (a, b)],
             }
         )

@@ -9,11 +9,11 @@ from edge.behaviour.driver import Roster
 from edge.behaviour.habits import Signature, signature_of
 from edge.errors import EdgeError
 from edge.results import UNKNOWN
-from edge.training.dataset import Drive
+from edge.training.study import Study
 
 
-def evaluate_drivers(drives: Sequence[Drive]) -> list[str]:
-    named = [drive for drive in drives if drive.driver != UNKNOWN]
+def figures(study: Study) -> list[str]:
+    named = [drive for drive in study.drives if drive.driver != UNKNOWN]
     trips = [(d.driver, signature_of(d.seconds), str(number)) for number, d in enumerate(named)]
     return ["Driver, each trip held out in turn", *score_drivers(trips)]
 

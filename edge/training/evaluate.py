@@ -21,10 +21,25 @@ from edge.training.scoring import (
     ranks_normal_first,
     rate_per_hour,
 )
+from edge.training.study import Study
 from edge.training.style import Recipe, train_style
 from edge.training.variations import joined, through_simulated_buses
 
 HeldOut = dict[str, StyleModel]  # by the driver that each never saw
+
+
+def figures(study: Study) -> Iterator[str]:
+    from edge.training.ablation import report_ablation
+
+    drives, recipe = style_labelled(study.drives), Recipe(study.steps)
+    for seed in range(study.seed, study.seed + study.seeds):
+        models = train_held_out(drives, seed, recipe)
+        yield f"Style, {len(models)} drivers held out in turn, seed {seed}"
+        yield from report(drives, models)
+        if study.buses and seed == study.seed:
+            yield from report_through_buses(drives, models, seed)
+        if study.ablation and seed == study.seed:
+            yield from report_ablation(drives, models, seed, recipe)
 
 
 def style_labelled(drives: Sequence[Drive]) -> list[Drive]:

@@ -20,6 +20,7 @@ from edge.errors import EdgeError
 from edge.results import UNKNOWN
 from edge.samples import Array
 from edge.training.dataset import Drive
+from edge.training.study import Study
 
 CALMEST_SHARE = 1 / 3
 _LEAST_TRIPS = 6
@@ -103,8 +104,8 @@ def train_propensity(drives: Sequence[Drive], out_folder: Path, seed: int) -> No
     fit_propensity(examples_from(drives), seed).save(out_folder)
 
 
-def evaluate_propensity(drives: Sequence[Drive], seed: int) -> list[str]:
-    examples = examples_from(drives)
+def figures(study: Study) -> list[str]:
+    examples, seed = examples_from(study.drives), study.seed
     drivers = sorted({example.driver for example in examples})
     if len(drivers) < 2:
         raise EdgeError("holding a driver out needs labelled trips from two drivers")

@@ -15,6 +15,7 @@ from edge.results import UNKNOWN
 from edge.training.dataset import Drive
 from edge.training.export import to_tflite
 from edge.training.scoring import SCORED_ABOVE_MPS, SETTLING_S
+from edge.training.study import Study
 
 LEARNT_ROADS = ("secondary", "motorway")
 _LEAST_WINDOWS = 100  # of each road
@@ -84,7 +85,8 @@ def judge_roads(model: RoadModel | None, *drives: Drive) -> NDArray[np.str_]:
     )
 
 
-def evaluate_road(drives: Sequence[Drive], seed: int) -> list[str]:
+def figures(study: Study) -> list[str]:
+    drives, seed = study.drives, study.seed
     labelled = [drive for drive in drives if set(drive.labels("road")) - {UNKNOWN}]
     drivers = sorted({drive.driver for drive in labelled})
     if len(drivers) < 2:

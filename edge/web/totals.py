@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from edge.behaviour.standing import Standing, standing_profile
+from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
 from edge.results import EVENT_KINDS, SCORE_PARTS
 from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
@@ -69,13 +69,13 @@ def by_period(
     return periods
 
 
-def standings(db: Database) -> dict[str | None, Standing]:
+def propensities(db: Database) -> dict[str | None, UsualPropensity]:
     """Each named driver's propensity, over all their trips."""
     sql = "SELECT driver, propensity, sum(distance_m) FROM trips WHERE driver NOTNULL GROUP BY 1, 2"
     distances = defaultdict(list)
     for driver, propensity, distance_m in db.execute(sql):
         distances[driver].append((propensity, distance_m))
-    return {driver: standing_profile(trips) for driver, trips in distances.items()}
+    return {driver: usual_propensity(trips) for driver, trips in distances.items()}
 
 
 def last_day(db: Database, zone: Zone) -> date | None:

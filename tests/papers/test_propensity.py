@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from edge.behaviour import grnn
 from edge.behaviour.models import SHIPPED_MODELS
 from edge.behaviour.propensity import TRIP_FEATURE_NAMES, PropensityModel, PropensityTally
-from edge.behaviour.standing import standing_profile
+from edge.behaviour.usual_propensity import usual_propensity
 from edge.errors import EdgeError
 from edge.training.propensity import Example, fit_propensity, rule_labelled
 from tests.papers.seconds import driven, steady
@@ -105,9 +105,9 @@ def test_a_damaged_model_is_refused(tmp_path, change):
         PropensityModel.load(tmp_path)
 
 
-def test_the_standing_profile_is_the_median_kilometre():
+def test_the_usual_propensity_is_the_median_kilometre():
     def standing(**km):
-        return standing_profile((kind, 1000 * length) for kind, length in km.items()).propensity
+        return usual_propensity((kind, 1000 * length) for kind, length in km.items()).propensity
 
     assert standing(aggressive=30, normal=20, unknown=500) == "aggressive"
     assert standing(aggressive=20, normal=1, conservative=20) == "normal"

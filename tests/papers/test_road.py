@@ -10,7 +10,8 @@ from edge.behaviour.models import SHIPPED_MODELS
 from edge.behaviour.road import RoadJudge, RoadModel, RoadWindow
 from edge.errors import EdgeError
 from edge.training.dataset import load_drives
-from edge.training.road import evaluate_road, judge_roads, train_road
+from edge.training.road import figures, judge_roads, train_road
+from edge.training.study import Study
 
 ROW = np.zeros(len(FEATURE_NAMES), np.float32)
 
@@ -108,6 +109,6 @@ def test_the_shipped_model_still_fits_the_features_it_was_trained_on(real_data):
 
 @pytest.mark.long
 def test_road_accuracy_with_drivers_held_out(real_data):
-    _, seconds, _, trips, _ = evaluate_road(load_drives(real_data / "uah-driveset"), seed=0)
+    _, seconds, _, trips, _ = figures(Study([real_data / "uah-driveset"]))
     assert float(seconds.split()[-3]) > 0.87
     assert int(trips.split()[-3]) >= 31

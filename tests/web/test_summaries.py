@@ -58,7 +58,7 @@ def test_a_week_begins_at_local_midnight_when_the_clocks_change(client, database
 def test_standing_propensity_covers_all_of_a_drivers_trips(client, database):
     add_trip(database, "2025-01-01 09:00", km=75, driver="A", propensity="aggressive")
     add_trip(database, km=25, driver="A", propensity="normal")
-    assert "Standing propensity Aggressive on 75% of 100 km" in text_of(client.get("/trends"))
+    assert "Usual propensity Aggressive on 75% of 100 km" in text_of(client.get("/trends"))
     assert "Aggressive" in text_of(client.get("/week"))
 
 

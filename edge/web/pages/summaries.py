@@ -41,7 +41,7 @@ def trends() -> str:
             first_day=edges[0],
             last_day=end - timedelta(days=1),
             week_choices={str(choice): f"{choice} weeks" for choice in _WEEK_CHOICES},
-            standings=totals.standings(db),
+            propensities=totals.propensities(db),
             **context.filter_choices(db),
         )
 
@@ -55,7 +55,7 @@ def compare() -> str:
             "compare.html",
             drivers=totals.by_driver(db, which),
             vehicles=totals.by_vehicle(db, which),
-            standings=totals.standings(db),
+            propensities=totals.propensities(db),
             filters=context.given("from", "to", "driver", "vehicle"),
             boxes=boxes,
             reports=[_health_report(box) for box in boxes if box["health"]],
@@ -89,7 +89,7 @@ def week() -> str:
             drivers_before={row["name"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),
             vehicles_before={row["name"]: row for row in totals.by_vehicle(db, before)},
-            standings=totals.standings(db),
+            propensities=totals.propensities(db),
             filters=context.given("driver", "vehicle"),
             parked_impacts=len(queries.parked_impacts(db, which)),
             notable=_trips_to_look_at(db, which),

@@ -1,4 +1,4 @@
-"""A driver's standing propensity. Free of numpy, so that listing drivers starts quickly."""
+"""A driver's usual propensity. Free of numpy, so that listing drivers starts quickly."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,13 +8,13 @@ from edge.results import PROPENSITIES, UNKNOWN
 LEAST_JUDGED_KM = 10
 
 
-class Standing(NamedTuple):
+class UsualPropensity(NamedTuple):
     propensity: str
     shares: dict[str, float]  # of the judged distance, keyed by PROPENSITIES; empty if none
     judged_km: float
 
 
-def standing_profile(trips: Iterable[tuple[str, float | None]]) -> Standing:
+def usual_propensity(trips: Iterable[tuple[str, float | None]]) -> UsualPropensity:
     """From each trip's (propensity, distance_m): the median kilometre, on the scale from
     aggressive to conservative."""
     km = dict.fromkeys(PROPENSITIES, 0.0)
@@ -24,6 +24,6 @@ def standing_profile(trips: Iterable[tuple[str, float | None]]) -> Standing:
     judged_km = sum(km.values())
     shares = {name: km[name] / judged_km for name in km} if judged_km else {}
     if judged_km < LEAST_JUDGED_KM:
-        return Standing(UNKNOWN, shares, judged_km)
+        return UsualPropensity(UNKNOWN, shares, judged_km)
     commonest = max(shares, key=shares.__getitem__)
-    return Standing(commonest if shares[commonest] > 0.5 else "normal", shares, judged_km)
+    return UsualPropensity(commonest if shares[commonest] > 0.5 else "normal", shares, judged_km)
