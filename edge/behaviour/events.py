@@ -1,7 +1,9 @@
 """Harsh braking, acceleration, cornering and swerves, by rule, at 10 Hz.
 
-A push begins when an acceleration passes 70 % of its threshold and ends 0.3 s after it falls back:
-that is the hysteresis. Its size is a running median, so that a pothole, however hard, has none.
+The detector follows manoeuvres: spells of acceleration in one direction. One begins when the
+acceleration passes 70 % of the level at which it would be logged, and ends 0.3 s after it falls
+back, so that hovering about the level makes one event. Its size is a running median, which a
+pothole is too brief to move. A swerve is a brief manoeuvre to one side, then one to the other.
 """
 
 from collections import deque
@@ -12,30 +14,38 @@ from edge.behaviour.levels import levels_for
 from edge.config.driving import DrivingSettings
 from edge.motion.fusion import Fusion
 from edge.motion.geometry import bend_radius_m, comfortable_speed_mps
-from edge.motion.gps import TOP_SPEED_MPS
 from edge.motion.steps import STEP_S
 from edge.results import Event, Motion
 from edge.units import G_MPS2, KMH_PER_MPS
 
-_LENGTHWAYS = ("ahead", "back")
-_RELEASE_SHARE = 0.7
-_RELEASE_S = 0.25
-_LONGEST_BLIND_S = 1.0
+_KIND_OF_DIRECTION = {
+    "ahead": "harsh_acceleration",
+    "back": "harsh_brake",
+    "left": "harsh_corner",
+    "right": "harsh_corner",
+}
+_BEGINS_AT_SHARE = 0.7  # of the level at which it is logged
+_ENDS_AFTER_S = 0.25
+_LONGEST_IMU_GAP_S = 1.0  # that a manoeuvre outlasts
 _SLOWEST_MPS = 2.5  # parking is not judged
-_CORNER_TURN_RAD = 0.45  # a push that turns less, and is brief, is a lane change or half a swerve
+_CORNER_TURN_RAD = 0.45  # what turns less, and is brief, is a lane change or half a swerve
 _BRIEF_S = 2.0
-_SWERVE_PAUSE_S = 1.0
+_SWERVE_PAUSE_S = 1.0  # the longest between its halves
 _SWERVE_FROM_MPS = 8.0
-_LEAST_EXPLAINED = 0.3
+_UNKNOWN_SPEED_MPS = 110 / 3  # assumed without a GPS: high, so that no real turn is ruled out
+_LEAST_SHARE_FROM_YAW = 0.3  # of the side force, or the vehicle is only rocking
 _BODY_ROLL_FACTOR = 1.25  # by which roll and camber may add to speed × yaw rate
-_TILT_SHARE = 0.4
-_STEADY_MPS2 = 0.3  # the noise that may be left in a push's size
+_TILT_SHARE = 0.4  # of the vertical force that a tilt of that size would take away
+_STEADY_MPS2 = 0.3  # the noise that may be left in a manoeuvre's size
 
 
-class _Push:
+class _Manoeuvre:
     """An acceleration in one direction, while it lasts."""
 
     def __init__(self, direction: str, motion: Motion, fusion: Fusion) -> None:
+        self.direction = direction
+        self.kind = _KIND_OF_DIRECTION[direction]
+        self.is_sideways = self.kind == "harsh_corner"
         self.start_s = self.end_s = motion.time_s - STEP_S
         self.speed_mps = motion.speed_mps
         self.position_deg = fusion.position_deg(motion.time_s)
@@ -44,9 +54,9 @@ class _Push:
         self.turned_rad = 0.0
         self.report_due_s = 0.0
         self.is_event = self.beeped = False
-        self._recent: deque[float] = deque(maxlen=_median_steps(direction, fusion))
-        self._level_mps2 = fusion.inertial.level_mps2
-        self._lost_mps2 = self._tilt_mps2 = 0.0
+        self._sizes_mps2: deque[float] = deque(maxlen=_median_steps(self.is_sideways, fusion))
+        self._resting_up_mps2 = fusion.inertial.level_mps2
+        self._up_lost_mps2 = self._up_lost_if_tilted_mps2 = 0.0  # summed over the steps
 
     @property
     def duration_s(self) -> float:
@@ -55,19 +65,19 @@ class _Push:
     @property
     def may_be_tilt(self) -> bool:
         """A box that tips shows gravity lengthways too, but loses some of it from the vertical."""
-        return self._lost_mps2 > _TILT_SHARE * self._tilt_mps2
+        return self._up_lost_mps2 > _TILT_SHARE * self._up_lost_if_tilted_mps2
 
     def add(self, size_mps2: float, motion: Motion) -> None:
-        self._lost_mps2 += self._level_mps2 - motion.up_force_mps2
-        self._tilt_mps2 += G_MPS2 - sqrt(max(G_MPS2**2 - size_mps2**2, 0.0))
-        recent = self._recent
-        recent.extend([0.0] * (round((motion.time_s - self.end_s) / STEP_S) - 1))  # it had dipped
-        recent.append(size_mps2)
+        self._up_lost_mps2 += self._resting_up_mps2 - motion.up_force_mps2
+        self._up_lost_if_tilted_mps2 += G_MPS2 - sqrt(max(G_MPS2**2 - size_mps2**2, 0.0))
+        sizes = self._sizes_mps2
+        steps_below = round((motion.time_s - self.end_s) / STEP_S) - 1
+        sizes.extend([0.0] * steps_below + [size_mps2])
         self.end_s = motion.time_s
         self.turned_rad += abs(motion.yaw_rps) * STEP_S
-        half = (recent.maxlen or 0) // 2
-        if len(recent) >= max(5, half + 2):
-            median_g = sorted(recent)[-half - 1] / G_MPS2
+        half = (sizes.maxlen or 0) // 2
+        if len(sizes) >= max(5, half + 2):
+            median_g = sorted(sizes)[-half - 1] / G_MPS2
             if median_g > self.peak_g:
                 self.peak_g, self.at_peak = median_g, motion
 
@@ -77,134 +87,145 @@ class EventDetector:
         self.events: list[Event] = []  # the caller empties it
         self._policy = policy
         self._levels = levels = levels_for(settings)
-        release = {kind: level.log_g * G_MPS2 * _RELEASE_SHARE for kind, level in levels.items()}
-        self._brake_mps2, self._surge_mps2 = release["harsh_brake"], release["harsh_acceleration"]
-        self._side_mps2 = min(release["harsh_corner"], release["swerve"])
-        self._pushes: dict[str, _Push] = {}  # by direction
-        self._last_flick: tuple[str, _Push] | None = None
+        begins = {kind: level.log_g * G_MPS2 * _BEGINS_AT_SHARE for kind, level in levels.items()}
+        self._brake_mps2, self._surge_mps2 = begins["harsh_brake"], begins["harsh_acceleration"]
+        self._side_mps2 = min(begins["harsh_corner"], begins["swerve"])
+        self._under_way: dict[str, _Manoeuvre] = {}  # by direction
+        self._half_swerve: _Manoeuvre | None = None
 
     def step(self, motion: Motion, fusion: Fusion) -> None:
-        _, _, long_mps2, lat_mps2, _, forward_mps2, _ = motion
+        long_mps2, lat_mps2 = motion.long_mps2, motion.lat_mps2
         sideways = abs(lat_mps2) > self._side_mps2
         lengthways = long_mps2 > self._surge_mps2 or -long_mps2 > self._brake_mps2
         if (
             (sideways or lengthways)
             and fusion.inertial.trusted
-            and not motion.speed_mps < _SLOWEST_MPS
+            and not motion.speed_mps < _SLOWEST_MPS  # an unknown speed passes
         ):
             # The accelerometer must feel it too, so that a wrong slope cannot make an event.
-            if lengthways and forward_mps2 / long_mps2 > 0.5:
-                self._push("ahead" if long_mps2 > 0 else "back", abs(long_mps2), motion, fusion)
+            if lengthways and motion.forward_force_mps2 / long_mps2 > 0.5:
+                self._extend("ahead" if long_mps2 > 0 else "back", abs(long_mps2), motion, fusion)
             if sideways and (size_mps2 := _turning_mps2(motion, fusion)) > self._side_mps2:
-                self._push("left" if lat_mps2 > 0 else "right", size_mps2, motion, fusion)
-        if self._pushes:
-            release_s = _RELEASE_S + fusion.coverage.imu_period_s  # one sample cannot end it
-            patience_s = _LONGEST_BLIND_S if isnan(forward_mps2) else release_s
-            for direction, push in list(self._pushes.items()):
-                if motion.time_s - push.end_s > patience_s:
-                    if direction in _LENGTHWAYS and fusion.inertial.trusted:
-                        self._confirm(direction, push, motion)
-                    self._end(direction, motion.time_s)
+                self._extend("left" if lat_mps2 > 0 else "right", size_mps2, motion, fusion)
+        if self._under_way:
+            self._end_those_over(motion, fusion)
 
     def finish(self, now_s: float) -> None:
-        for direction in list(self._pushes):
-            self._end(direction, now_s)
+        for manoeuvre in list(self._under_way.values()):
+            self._end(manoeuvre, now_s)
 
-    def _push(self, direction: str, size_mps2: float, motion: Motion, fusion: Fusion) -> None:
-        push = self._pushes.get(direction)
-        if push is None:
+    def _extend(self, direction: str, size_mps2: float, motion: Motion, fusion: Fusion) -> None:
+        manoeuvre = self._under_way.get(direction)
+        if manoeuvre is None:
             if isnan(motion.speed_mps) and not fusion.moving:
                 return
-            push = self._pushes[direction] = _Push(direction, motion, fusion)
-        push.add(size_mps2, motion)
-        kind = _kind_of(direction)
-        level = self._levels[kind]
-        is_bend = push.turned_rad > _CORNER_TURN_RAD or push.duration_s > _BRIEF_S
-        if push.peak_g < level.log_g or (kind == "harsh_corner" and not is_bend):
-            return
-        if kind != "harsh_corner" and push.may_be_tilt and not push.is_event:
-            return
-        push.is_event = True
-        if push.peak_g >= level.beep_g and not push.beeped:
-            push.beeped = True
-            self._policy.offer(kind, motion.time_s, _reason(direction, push))
-        if push.duration_s > push.report_due_s:  # so that a power cut finds it stored
-            push.report_due_s = push.duration_s + 1
-            self._report(kind, push, _reason(direction, push))
+            manoeuvre = self._under_way[direction] = _Manoeuvre(direction, motion, fusion)
+        manoeuvre.add(size_mps2, motion)
+        if manoeuvre.is_sideways:
+            counts = manoeuvre.turned_rad > _CORNER_TURN_RAD or manoeuvre.duration_s > _BRIEF_S
+        else:
+            counts = manoeuvre.is_event or not manoeuvre.may_be_tilt
+        if counts:
+            self._judge(manoeuvre, motion.time_s)
+        if manoeuvre.is_event and manoeuvre.duration_s > manoeuvre.report_due_s:
+            manoeuvre.report_due_s = manoeuvre.duration_s + 1  # so that a power cut finds it stored
+            self._report(manoeuvre.kind, manoeuvre, _reason(manoeuvre))
 
-    def _confirm(self, direction: str, push: _Push, motion: Motion) -> None:
-        """What looked like a tilt was a manoeuvre, if the force has gone again."""
-        kind = _kind_of(direction)
-        level, left_over = self._levels[kind], motion.forward_force_mps2 / push.at_peak.long_mps2
-        if not push.is_event and push.peak_g >= level.log_g and left_over < _RELEASE_SHARE:
-            push.is_event = True
-            if push.peak_g >= level.beep_g:
-                self._policy.offer(kind, motion.time_s, _reason(direction, push))
+    def _judge(self, manoeuvre: _Manoeuvre, now_s: float) -> None:
+        level = self._levels[manoeuvre.kind]
+        manoeuvre.is_event = manoeuvre.peak_g >= level.log_g
+        if manoeuvre.peak_g >= level.beep_g and not manoeuvre.beeped:
+            manoeuvre.beeped = True
+            self._policy.offer(manoeuvre.kind, now_s, _reason(manoeuvre))
 
-    def _end(self, direction: str, now_s: float) -> None:
-        push = self._pushes.pop(direction)
-        if push.is_event:
-            self._report(_kind_of(direction), push, _reason(direction, push))
-        level = self._levels["swerve"]
-        if direction in _LENGTHWAYS or push.peak_g < level.log_g:
-            return
-        earlier, self._last_flick = self._last_flick, None
-        if push.duration_s > _BRIEF_S or push.is_event or push.speed_mps < _SWERVE_FROM_MPS:
+    def _end_those_over(self, motion: Motion, fusion: Fusion) -> None:
+        if isnan(motion.forward_force_mps2):
+            patience_s = _LONGEST_IMU_GAP_S
+        else:
+            patience_s = _ENDS_AFTER_S + fusion.coverage.imu_period_s  # one sample cannot end it
+        for manoeuvre in list(self._under_way.values()):
+            if motion.time_s - manoeuvre.end_s <= patience_s:
+                continue
+            # What looked like a tilt was driving after all, if the force has gone again.
+            if not (manoeuvre.is_sideways or manoeuvre.is_event) and fusion.inertial.trusted:
+                share_left = motion.forward_force_mps2 / manoeuvre.at_peak.long_mps2
+                if share_left < _BEGINS_AT_SHARE:
+                    self._judge(manoeuvre, motion.time_s)
+            self._end(manoeuvre, motion.time_s)
+
+    def _end(self, manoeuvre: _Manoeuvre, now_s: float) -> None:
+        del self._under_way[manoeuvre.direction]
+        if manoeuvre.is_event:
+            self._report(manoeuvre.kind, manoeuvre, _reason(manoeuvre))
+        if manoeuvre.is_sideways and manoeuvre.peak_g >= self._levels["swerve"].log_g:
+            self._pair_into_swerve(manoeuvre, now_s)
+
+    def _pair_into_swerve(self, second: _Manoeuvre, now_s: float) -> None:
+        first, self._half_swerve = self._half_swerve, None
+        if second.duration_s > _BRIEF_S or second.is_event or second.speed_mps < _SWERVE_FROM_MPS:
             return
         if (
-            not earlier
-            or earlier[0] == direction
-            or push.start_s - earlier[1].end_s > _SWERVE_PAUSE_S
+            first is None
+            or first.direction == second.direction
+            or second.start_s - first.end_s > _SWERVE_PAUSE_S
         ):
-            self._last_flick = (direction, push)
+            self._half_swerve = second
             return
-        first = earlier[1]
         reason = (
-            f"swerved {earlier[0]} at {first.peak_g:.2f} g, then {direction} at "
-            f"{push.peak_g:.2f} g{_at_speed('at', first.speed_mps)}"
+            f"swerved {first.direction} at {first.peak_g:.2f} g, then {second.direction} at "
+            f"{second.peak_g:.2f} g{_at_speed('at', first.speed_mps)}"
         )
-        if min(first.peak_g, push.peak_g) >= level.beep_g:
+        if min(first.peak_g, second.peak_g) >= self._levels["swerve"].beep_g:
             self._policy.offer("swerve", now_s, reason)
-        first.end_s, first.peak_g = push.end_s, max(first.peak_g, push.peak_g)
+        first.end_s, first.peak_g = second.end_s, max(first.peak_g, second.peak_g)
         self._report("swerve", first, reason)
 
-    def _report(self, kind: str, push: _Push, reason: str) -> None:
-        size = (round(push.peak_g, 3), round(push.duration_s, 1), push.speed_mps)
-        self.events.append(Event(round(push.start_s, 1), kind, *size, *push.position_deg, reason))
+    def _report(self, kind: str, manoeuvre: _Manoeuvre, reason: str) -> None:
+        lat_deg, lon_deg = manoeuvre.position_deg
+        event = Event(
+            time_s=round(manoeuvre.start_s, 1),
+            kind=kind,
+            peak_g=round(manoeuvre.peak_g, 3),
+            duration_s=round(manoeuvre.duration_s, 1),
+            speed_mps=manoeuvre.speed_mps,
+            lat_deg=lat_deg,
+            lon_deg=lon_deg,
+            reason=reason,
+        )
+        self.events.append(event)
 
 
-def _median_steps(direction: str, fusion: Fusion) -> int:
+def _median_steps(is_sideways: bool, fusion: Fusion) -> int:
     """Enough to hold three samples, and more where a rough road makes each of them less sure."""
     period_s = fusion.coverage.imu_period_s
-    # Sideways, the gyro has to agree, and bumps do not turn a vehicle.
-    samples = (fusion.inertial.roughness_mps2 / _STEADY_MPS2) ** 2 * (direction in _LENGTHWAYS)
-    longest = 11 if fusion.coverage.imu_fast else 15  # a brake of one second must still show
-    steps = min(samples * max(period_s / STEP_S, 1), longest)
-    return max(int(steps) | 1, 5 if period_s < 0.15 else 9)
-
-
-def _kind_of(direction: str) -> str:
-    return {"ahead": "harsh_acceleration", "back": "harsh_brake"}.get(direction, "harsh_corner")
+    fewest = 5 if period_s < 0.15 else 9
+    if is_sideways:  # the gyro has to agree, and bumps do not turn a vehicle
+        return fewest
+    samples = (fusion.inertial.roughness_mps2 / _STEADY_MPS2) ** 2
+    most = 11 if fusion.coverage.imu_fast else 15  # a brake of one second must still show
+    steps = int(min(samples * max(period_s / STEP_S, 1), most))
+    return max(steps | 1, fewest)  # odd, so that it has a middle
 
 
 def _turning_mps2(motion: Motion, fusion: Fusion) -> float:
     """The side force, as far as the yaw rate explains it: rocking or tilting is not turning."""
-    speed_mps = TOP_SPEED_MPS / 3 if isnan(motion.speed_mps) else motion.speed_mps
+    speed_mps = _UNKNOWN_SPEED_MPS if isnan(motion.speed_mps) else motion.speed_mps
     explained = speed_mps * motion.yaw_rps / motion.lat_mps2
-    if not explained > _LEAST_EXPLAINED:
+    if isnan(explained) or explained <= _LEAST_SHARE_FROM_YAW:
         return 0.0
-    # The GPS's course comes too late to set a limit.
+    # Without a gyro the yaw rate is the GPS's, which comes too late to cap the size.
     share = min(_BODY_ROLL_FACTOR * explained, 1.0) if fusion.inertial.has_gyro else 1.0
     return share * abs(motion.lat_mps2)
 
 
-def _reason(direction: str, push: _Push) -> str:
-    size = f"at {push.peak_g:.2f} g for {push.duration_s:.1f} s"
-    if direction in _LENGTHWAYS:
+def _reason(manoeuvre: _Manoeuvre) -> str:
+    direction = manoeuvre.direction
+    size = f"at {manoeuvre.peak_g:.2f} g for {manoeuvre.duration_s:.1f} s"
+    if not manoeuvre.is_sideways:
         verb = "accelerated" if direction == "ahead" else "braked"
-        return f"{verb} {size}{_at_speed('from', push.speed_mps)}"
-    speed_mps = push.at_peak.speed_mps
-    radius_m = bend_radius_m(speed_mps, push.at_peak.yaw_rps) if speed_mps > 0 else nan
+        return f"{verb} {size}{_at_speed('from', manoeuvre.speed_mps)}"
+    speed_mps = manoeuvre.at_peak.speed_mps
+    radius_m = bend_radius_m(speed_mps, manoeuvre.at_peak.yaw_rps) if speed_mps > 0 else nan
     if isnan(radius_m):
         return f"turned {direction} {size}"
     return (

@@ -4,32 +4,35 @@ from typing import NamedTuple
 
 from edge.config.driving import DrivingSettings
 
-_SETTING_OF_KIND = {
-    "harsh_brake": "brake_g",
-    "harsh_acceleration": "acceleration_g",
-    "harsh_corner": "corner_g",
-    "swerve": "swerve_g",
-}
-# To log and to beep, in g, in the order above. Tall and heavy vehicles reach their limits sooner.
-_PRESETS = {
-    "car": ((0.33, 0.45), (0.30, 0.40), (0.40, 0.50), (0.30, 0.40)),
-    "van": ((0.30, 0.40), (0.27, 0.35), (0.35, 0.43), (0.27, 0.35)),
-    "truck": ((0.25, 0.35), (0.20, 0.28), (0.25, 0.32), (0.20, 0.28)),
-}
-
 
 class Level(NamedTuple):
     log_g: float
     beep_g: float
 
 
+class _Rule(NamedTuple):
+    setting: str  # under [driving.log] and [driving.beep]
+    car: Level
+    van: Level  # tall and heavy vehicles reach their limits sooner
+    truck: Level
+
+
+_RULES = {
+    "harsh_brake": _Rule("brake_g", Level(0.33, 0.45), Level(0.30, 0.40), Level(0.25, 0.35)),
+    "harsh_acceleration": _Rule(
+        "acceleration_g", Level(0.30, 0.40), Level(0.27, 0.35), Level(0.20, 0.28)
+    ),
+    "harsh_corner": _Rule("corner_g", Level(0.40, 0.50), Level(0.35, 0.43), Level(0.25, 0.32)),
+    "swerve": _Rule("swerve_g", Level(0.30, 0.40), Level(0.27, 0.35), Level(0.20, 0.28)),
+}
+
+
 def levels_for(settings: DrivingSettings) -> dict[str, Level]:
     levels = {}
-    for (kind, key), preset in zip(
-        _SETTING_OF_KIND.items(), _PRESETS[settings.vehicle], strict=True
-    ):
-        log_g, beep_g = getattr(settings.log, key), getattr(settings.beep, key)
-        # Whatever beeps is logged, so a level that the user set pushes the preset's other one.
-        beep_g = beep_g or max(preset[1] / settings.sensitivity, log_g or 0)
-        levels[kind] = Level(min(log_g or preset[0] / settings.sensitivity, beep_g), beep_g)
+    for kind, rule in _RULES.items():
+        preset: Level = getattr(rule, settings.vehicle)
+        log_g, beep_g = getattr(settings.log, rule.setting), getattr(settings.beep, rule.setting)
+        # Whatever beeps is logged, so a level that the user set moves the preset's other one.
+        beep_g = beep_g or max(preset.beep_g / settings.sensitivity, log_g or 0)
+        levels[kind] = Level(min(log_g or preset.log_g / settings.sensitivity, beep_g), beep_g)
     return levels

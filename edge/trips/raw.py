@@ -2,24 +2,30 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.samples import NO_IMU, TIME, Array, Fix
 
 
+class _Chunk(NamedTuple):
+    last_s: float  # the time of its last sample
+    imu: Array
+
+
 class RawBuffer:
     def __init__(self) -> None:
-        self._chunks: deque[tuple[float, Array]] = deque()  # with the time of the last sample
+        self._chunks: deque[_Chunk] = deque()
         self._fixes: deque[Fix] = deque()
 
     def add(self, imu: Array, fixes: Sequence[Fix]) -> None:
         if len(imu):
-            self._chunks.append((imu.item(-1, TIME), imu))
+            self._chunks.append(_Chunk(imu.item(-1, TIME), imu))
         self._fixes.extend(fixes)
 
     def forget_before(self, time_s: float) -> None:
-        while self._chunks and self._chunks[0][0] < time_s:
+        while self._chunks and self._chunks[0].last_s < time_s:
             self._chunks.popleft()
         while self._fixes and self._fixes[0].time_s < time_s:
             self._fixes.popleft()
