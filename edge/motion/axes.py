@@ -2,11 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from edge.calibration import Vector
 
-Axes = tuple[Vector, Vector, Vector]  # forward, left and up, in sensor axes
 ZERO: Vector = (0.0, 0.0, 0.0)
+
+
+class Axes(NamedTuple):
+    """The vehicle's axes, as unit vectors in the sensor's."""
+
+    forward: Vector
+    left: Vector
+    up: Vector
 
 
 def dot(a: Sequence[float], b: Sequence[float]) -> float:
@@ -43,7 +51,7 @@ def from_axes(axes: Axes, forward: float, left: float, up: float) -> Vector:
 def axes_from(up: Sequence[float], forward: Sequence[float] | None = None) -> Axes:
     """Axes at right angles. Without `forward`, the horizontal pair points anywhere."""
     up = unit(up)
-    if forward is None:
+    if forward is None:  # any axis that is well away from up
         forward = (1.0, 0.0, 0.0) if abs(up[0]) < 0.7 else (0.0, 1.0, 0.0)
     left = unit(cross(up, forward))
-    return cross(left, up), left, up
+    return Axes(cross(left, up), left, up)

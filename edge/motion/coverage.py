@@ -1,11 +1,22 @@
-"""Keeps track of the IMU's rate, and of the stretches in which a sensor was silent."""
+"""Keeps track of the IMU's rate, and of the stretches in which a sensor was silent.
+
+The IMU's period is a running mean, since recordings come at any rate. A silence is a gap once it
+is long for that period. A gap is reported again each second while it grows.
+"""
 
 from math import inf
 
 from edge.results import Gap
 
 SLOWEST_PERIOD_S = 0.3  # 4 Hz, with room for jitter
-_FAST_PERIOD_S = 0.03
+_FAST_PERIOD_S = 0.03  # three samples a step
+_SHORTEST_PERIOD_S = 1e-3  # samples that share a timestamp still have a rate
+_PERIOD_GAIN = 0.05  # the mean is over 2 s
+_LONGEST_JITTER_PERIODS = 3  # a longer wait is a gap, not a slower rate
+_GAP_PERIODS = 6  # loggers often drop a few samples
+_SHORTEST_GAP_S = 0.08  # a shorter one leaves no step empty
+_SHORTEST_OPEN_GAP_S = 0.5  # samples may still be on their way
+_FIRST_SAMPLE_S = 3.0  # how long a sensor may take to start
 
 
 class Coverage:
@@ -19,14 +30,15 @@ class Coverage:
 
     def imu_step(self, count: int, first_s: float, last_s: float) -> None:
         since_s = first_s - self.imu_last_s
-        if since_s > 0.08 and since_s > self._imu_patience_s:
+        if since_s > _SHORTEST_GAP_S and since_s > self._imu_patience_s:
             self._report("imu", self.imu_last_s, first_s)
         period_s = self.imu_period_s
-        if period_s:  # capped, so that a gap does not pass for a slower rate
-            seen_s = (last_s - self.imu_last_s) / count
-            period_s += 0.05 * ((seen_s if seen_s < 3 * period_s else 3 * period_s) - period_s)
+        if period_s:
+            seen_s, most_s = (last_s - self.imu_last_s) / count, _LONGEST_JITTER_PERIODS * period_s
+            period_s += _PERIOD_GAIN * ((seen_s if seen_s < most_s else most_s) - period_s)
         elif count > 1 or since_s < inf:
-            period_s = max((last_s - first_s) / (count - 1) if count > 1 else since_s, 1e-3)
+            seen_s = (last_s - first_s) / (count - 1) if count > 1 else since_s
+            period_s = max(seen_s, _SHORTEST_PERIOD_S)
         self.imu_last_s, self.imu_period_s = last_s, period_s
         self.imu_usable = 0 < period_s < SLOWEST_PERIOD_S
         self.imu_fast = 0 < period_s < _FAST_PERIOD_S
@@ -34,7 +46,8 @@ class Coverage:
     def second(self, now_s: float, gps_last_s: float, gps_patience_s: float) -> list[Gap]:
         """The gaps that began, grew or ended since the last call."""
         self._began_s = min(self._began_s, now_s - 1)
-        if now_s - max(self.imu_last_s, self._began_s) > max(self._imu_patience_s, 0.5):
+        imu_silent_s = now_s - max(self.imu_last_s, self._began_s)
+        if imu_silent_s > max(self._imu_patience_s, _SHORTEST_OPEN_GAP_S):
             self._report("imu", self.imu_last_s, now_s)
         if now_s - max(gps_last_s, self._began_s) > gps_patience_s:
             self._report("gps", gps_last_s, now_s)
@@ -43,9 +56,9 @@ class Coverage:
 
     @property
     def _imu_patience_s(self) -> float:
-        return 6 * self.imu_period_s or 3.0
+        return _GAP_PERIODS * self.imu_period_s or _FIRST_SAMPLE_S
 
     def _report(self, device: str, start_s: float, end_s: float) -> None:
         start_s = max(start_s, self._began_s) if start_s == -inf else start_s
-        if end_s - start_s > 0.08:
+        if end_s - start_s > _SHORTEST_GAP_S:
             self._gaps.append(Gap(start_s, device, end_s - start_s))

@@ -1,4 +1,9 @@
-"""Fuses the IMU and the GPS into the vehicle's motion, ten times a second."""
+"""Fuses the IMU and the GPS into the vehicle's motion, ten times a second.
+
+Time moves in steps of 0.1 s. Each step takes the IMU's mean sample, if there is one, and then the
+fixes that arrived in it. Every tenth step closes a second. Steps go on while the sensors are
+silent, so that trips can end, but a long silence is skipped.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -16,7 +21,9 @@ from edge.motion.steps import STEPS_PER_S, StepAverager, step_of
 from edge.results import TRIP_ENDS_AFTER_S, Gap, Motion
 from edge.samples import Array, Block, Fix
 
-_HOLD_S = 0.4  # a slow IMU's sample stands for this long
+_HOLD_S = 0.4  # a slow IMU's sample is used for this long
+_BRIEF_IMU_GAP_S = 3  # in a shorter one, the GPS's late accelerations would repeat a manoeuvre
+_STALE_FIX_S = 0.5  # it was handed over too late to be placed in time
 # After this much silence nothing is left to time out.
 _SKIP_AFTER_STEPS = (TRIP_ENDS_AFTER_S + 10) * STEPS_PER_S
 _new_tuple = tuple.__new__  # twice as quick as a named tuple's own constructor
@@ -133,7 +140,7 @@ class Fusion:
     def _advance_on_gps(self, now_s: float) -> Signals:
         self.inertial.skip()
         leg = self.gps.leg
-        brief = self.coverage.imu_usable and now_s - self.coverage.imu_last_s < 3
+        brief = self.coverage.imu_usable and now_s - self.coverage.imu_last_s < _BRIEF_IMU_GAP_S
         if leg is None or brief or now_s - leg.end_s > self.gps.lost_after_s:
             return nan, nan, nan, nan, nan
         yaw_rps = self.gps.yaw_rps(now_s)
@@ -141,7 +148,8 @@ class Fusion:
 
     def _take_fix(self, fix: Fix, step: int) -> None:
         now_s = step / STEPS_PER_S
-        if fix.time_s <= self.gps.last_s or now_s - fix.time_s > 0.5 or self.gps.is_frozen(fix):
+        is_stale = fix.time_s <= self.gps.last_s or now_s - fix.time_s > _STALE_FIX_S
+        if is_stale or self.gps.is_frozen(fix):
             return
         self._heard_step = step
         speed_mps, leg = self.gps.add(fix)
@@ -149,7 +157,7 @@ class Fusion:
         age_s = now_s - fix.time_s + (calibration.gps_lag_s if calibration else DEFAULT_LAG_S)
         self._speed.note_trend(self.gps.leg.long_mps2 if self.gps.leg else 0.0)
         # Only an IMU can tell a glitch from a crash.
-        if not isnan(speed_mps) and (self._speed.aided or not self.gps.glitched):
+        if not isnan(speed_mps) and (self._speed.has_imu or not self.gps.glitched):
             self.inertial.measure(speed_mps, age_s, now_s)
         if leg and self.coverage.imu_usable:
             self.inertial.learn(leg, age_s, step - 1)
@@ -188,7 +196,7 @@ class Fusion:
 def _mean(values: Sequence[float]) -> float:
     """Of those that are known."""
     total = sum(values)
-    if total == total:
+    if not isnan(total):
         return total / len(values)
-    known = [value for value in values if value == value]
+    known = [value for value in values if not isnan(value)]
     return sum(known) / len(known) if known else nan

@@ -1,4 +1,9 @@
-"""Follows the GPS: fills in what a fix lacks, drops jumps, and differentiates speed and course."""
+"""Follows the GPS: fills in what a fix lacks, drops jumps, and differentiates speed and course.
+
+Fixes about a second apart make a leg, whose changes of speed and course are the vehicle's
+accelerations as the GPS sees them. A leg that no vehicle could drive is a glitch. Where a fix has
+no speed or course, the positions give them.
+"""
 
 import math
 from math import isnan, nan
@@ -8,15 +13,19 @@ from edge.geo import bearing_deg, distance_m, wrap_deg
 from edge.samples import Fix
 from edge.units import RAD_PER_DEG
 
-MOVING_MPS = 1.0
-TOP_SPEED_MPS = 110.0
-_GRIP_MPS2 = 10.0
+MOVING_MPS = 1.0  # above a parked receiver's usual noise
+TOP_SPEED_MPS = 110.0  # 400 km/h
+_GRIP_MPS2 = 10.0  # these three are beyond road tyres and engines
 _TOP_SURGE_MPS2 = 7.0
 _TOP_BRAKING_MPS2 = 12.0
 _HARD_MPS2 = 5.5  # nobody holds this both ways at once
 _COURSE_FROM_MPS = 2.5  # slower than this, the course is mostly noise
 _SHORTEST_LEG_S = 0.85  # a faster receiver's differences would be mostly noise too
+_POSITION_ERROR_M = 50.0  # among tall buildings
 _JUMPS_BELIEVED = 3  # in a row: then it was the earlier position that was wrong
+_LOST_AFTER_INTERVALS = 2.5  # one fix may go missing
+_LOST_AFTER_S = 3.0  # at the least
+_SLOWEST_INTERVAL_S = 30.0  # a longer wait is a gap, not the logger's rate
 
 
 class Leg(NamedTuple):
@@ -32,7 +41,7 @@ class Leg(NamedTuple):
 class GpsTrack:
     def __init__(self) -> None:
         self.last_s = -math.inf
-        self.lost_after_s = 3.0  # longer for a logger that writes few fixes
+        self.lost_after_s = _LOST_AFTER_S  # longer for a logger that writes few fixes
         self.position_deg = (nan, nan)
         self.utc_offset_s = nan
         self.leg: Leg | None = None
@@ -42,43 +51,44 @@ class GpsTrack:
         self._jumps = 0
         self._last_values = (nan, nan, nan)  # position and speed
         self._has_moved = False  # some logs have a speed, and one position throughout
-        self._anchor: Fix | None = None
+        self._leg_start: Fix | None = None
 
     def is_frozen(self, fix: Fix) -> bool:
         """Some receivers repeat their last fix through a tunnel, speed and all."""
-        same = fix[1:4] == self._last_values
+        same = (fix.lat_deg, fix.lon_deg, fix.speed_mps) == self._last_values
         return same and self._has_moved and fix.speed_mps > _COURSE_FROM_MPS
 
     def add(self, fix: Fix) -> tuple[float, Leg | None]:
         """The speed that the fix gives, or NaN, and the leg that it completes."""
         interval_s = fix.time_s - self.last_s
-        self.lost_after_s = min(max(3.0, 2.5 * min(interval_s, self._interval_s)), 30.0)
-        self._interval_s = interval_s if interval_s < 30 else 0.0
-        self.last_s, self._last_values = fix.time_s, fix[1:4]
+        overdue_s = _LOST_AFTER_INTERVALS * min(interval_s, self._interval_s)
+        self.lost_after_s = min(max(_LOST_AFTER_S, overdue_s), _SLOWEST_INTERVAL_S)
+        self._interval_s = interval_s if interval_s < _SLOWEST_INTERVAL_S else 0.0
+        self.last_s, self._last_values = fix.time_s, (fix.lat_deg, fix.lon_deg, fix.speed_mps)
         if not isnan(fix.utc_s):
             self.utc_offset_s = fix.utc_s - fix.time_s
         self._follow_position(fix)
         speed_mps = fix.speed_mps if 0 <= fix.speed_mps <= TOP_SPEED_MPS else nan
-        anchor, self.glitched = self._anchor, False
-        span_s = fix.time_s - anchor.time_s if anchor else math.inf
+        leg_start, self.glitched = self._leg_start, False
+        span_s = fix.time_s - leg_start.time_s if leg_start else math.inf
         if span_s < _SHORTEST_LEG_S:
             return speed_mps, None
-        self._anchor, self.leg = fix, None
-        if anchor is None or span_s > self.lost_after_s:
+        self._leg_start, self.leg = fix, None
+        if leg_start is None or span_s > self.lost_after_s:
             return speed_mps, None
         course_deg = fix.course_deg
         if (isnan(speed_mps) or isnan(course_deg)) and not self._jumps:
-            ends = (anchor.lat_deg, anchor.lon_deg, fix.lat_deg, fix.lon_deg)
+            ends = (leg_start.lat_deg, leg_start.lon_deg, fix.lat_deg, fix.lon_deg)
             chord_mps = distance_m(*ends) / span_s
             if isnan(speed_mps) and chord_mps <= TOP_SPEED_MPS:
                 speed_mps = chord_mps
             if isnan(course_deg) and chord_mps > _COURSE_FROM_MPS:
                 course_deg = bearing_deg(*ends)
-            self._anchor = fix._replace(speed_mps=speed_mps, course_deg=course_deg)
-        long_mps2 = (speed_mps - anchor.speed_mps) / span_s
-        mean_mps = (speed_mps + anchor.speed_mps) / 2
-        yaw_rps = -wrap_deg(course_deg - anchor.course_deg) * RAD_PER_DEG / span_s
-        if min(speed_mps, anchor.speed_mps) < _COURSE_FROM_MPS:
+            self._leg_start = fix._replace(speed_mps=speed_mps, course_deg=course_deg)
+        long_mps2 = (speed_mps - leg_start.speed_mps) / span_s
+        mean_mps = (speed_mps + leg_start.speed_mps) / 2
+        yaw_rps = -wrap_deg(course_deg - leg_start.course_deg) * RAD_PER_DEG / span_s
+        if min(speed_mps, leg_start.speed_mps) < _COURSE_FROM_MPS:
             yaw_rps = nan
         side_mps2 = abs(yaw_rps) * mean_mps
         self.glitched = (
@@ -89,7 +99,7 @@ class GpsTrack:
         if not (self.glitched or isnan(long_mps2)):
             if side_mps2 > _GRIP_MPS2:  # with a steady speed, only the course is wrong
                 yaw_rps = nan
-            self.leg = Leg(anchor.time_s, fix.time_s, mean_mps, long_mps2, yaw_rps)
+            self.leg = Leg(leg_start.time_s, fix.time_s, mean_mps, long_mps2, yaw_rps)
         return speed_mps, self.leg
 
     def yaw_rps(self, now_s: float) -> float:
@@ -102,7 +112,7 @@ class GpsTrack:
         if isnan(fix.lat_deg + fix.lon_deg):
             return
         moved_m = distance_m(*self.position_deg, fix.lat_deg, fix.lon_deg)
-        reach_m = 50 + TOP_SPEED_MPS * (fix.time_s - self._position_s)
+        reach_m = _POSITION_ERROR_M + TOP_SPEED_MPS * (fix.time_s - self._position_s)
         if moved_m > reach_m and self._jumps < _JUMPS_BELIEVED:
             self._jumps += 1
             return

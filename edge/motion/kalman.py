@@ -8,6 +8,16 @@
 covariance P is symmetric and written out by element: at this size numpy is ten times slower.
 """
 
+from typing import NamedTuple
+
+
+class Noise(NamedTuple):
+    """A variance for each of v, s and b."""
+
+    speed: float
+    slope: float
+    bias: float
+
 
 class SpeedFilter:
     def __init__(self) -> None:

@@ -1,4 +1,8 @@
-"""Averages IMU samples, at any rate, into steps of a tenth of a second."""
+"""Averages IMU samples, at any rate, into steps of a tenth of a second.
+
+Step n holds the samples from n / 10 s up to the next step. It is closed once the block's `until_s`
+has passed it, so the steps are the same however the samples were cut into blocks.
+"""
 
 import math
 from bisect import bisect_left
