@@ -24,7 +24,7 @@ from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
-from edge.results import Alert, Event, ImpactTrace, Motion, Results, Second, Trip
+from edge.results import Alert, Event, ImpactTrace, Motion, Results, Trip
 from edge.samples import NO_IMU, TIME, Block
 from edge.trips.impacts import BEFORE_S, ImpactRecorder
 from edge.trips.raw import RawBuffer
@@ -153,12 +153,12 @@ class Pipeline:
         self._steps += [_NO_MOTION] * (STEPS_PER_S - len(fused.steps)) + fused.steps
         self._unjudged.append((fused, self._events.events, self._alerts))
         self._events.events, self._alerts = [], []
-        self._speed_mps = fused.speed_mps  # a crash upsets the newest estimate
+        self._speed_mps = fused.measured.speed_mps  # a crash upsets the newest estimate
 
     def _judge(self, results: Results) -> None:
         rows = self._window.extend(self._steps) if self._steps else ()
         for (fused, events, alerts), row in zip(self._unjudged, rows, strict=True):
-            time_s, speed_mps = fused.time_s, fused.speed_mps
+            time_s, speed_mps = fused.measured.time_s, fused.measured.speed_mps
             self._trace_impacts(results, time_s)
             for event in events:
                 self._style.note(event)
@@ -168,7 +168,13 @@ class Pipeline:
                 self.feature_log.append(features)
             verdict = self._style.second(time_s, speed_mps, features, fused.inertial)
             road = self._road.step(features, speed_mps)
-            second = Second(*fused[:12], *verdict, road)
+            second = fused.measured._replace(
+                style=verdict.style,
+                style_source=verdict.source,
+                p_aggressive=verdict.p_aggressive,
+                p_inattentive=verdict.p_inattentive,
+                road=road,
+            )
             results.seconds.append(second)
             if speeding := self._overspeed.second(second):
                 events.append(speeding)

@@ -7,6 +7,7 @@ in a trip's summary; an unknown word is "unknown".
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from math import nan
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # commands that only list trips start faster without numpy
@@ -51,11 +52,11 @@ class Second(NamedTuple):
     vibration_mps2: float  # standard deviation of the vertical force at 10 Hz
     sway_mps2: float  # the same of the side force
     surge_mps2: float  # and of the forward force
-    style: str
-    style_source: str  # "model", "rule" or "none"
-    p_aggressive: float  # NaN unless the model spoke; normal is the remainder
-    p_inattentive: float
-    road: str
+    style: str = UNKNOWN
+    style_source: str = "none"  # or "model" or "rule"
+    p_aggressive: float = nan  # NaN unless the model spoke; normal is the remainder
+    p_inattentive: float = nan
+    road: str = UNKNOWN
 
 
 class Event(NamedTuple):

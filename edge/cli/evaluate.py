@@ -13,6 +13,7 @@ _FIGURES = {
     "road": "road",
     "propensity": "propensity",
     "driver": "drivers",
+    "motion": "motion",
 }
 
 

@@ -18,7 +18,7 @@ from edge.motion.mount import DEFAULT_LAG_S
 from edge.motion.odometer import Odometer
 from edge.motion.speed import SpeedEstimator
 from edge.motion.steps import STEPS_PER_S, StepAverager, step_of
-from edge.results import TRIP_ENDS_AFTER_S, Gap, Motion
+from edge.results import TRIP_ENDS_AFTER_S, Gap, Motion, Second
 from edge.samples import Array, Block, Fix
 
 _HOLD_S = 0.4  # a slow IMU's sample is used for this long
@@ -30,20 +30,7 @@ _new_tuple = tuple.__new__  # twice as quick as a named tuple's own constructor
 
 
 class FusedSecond(NamedTuple):
-    """The first twelve fields are those of `Second`."""
-
-    time_s: float
-    utc_s: float
-    lat_deg: float
-    lon_deg: float
-    speed_mps: float
-    distance_m: float
-    long_mps2: float
-    lat_mps2: float
-    yaw_rps: float
-    vibration_mps2: float
-    sway_mps2: float
-    surge_mps2: float
+    measured: Second  # not judged yet
     moving: bool | None  # None when no sensor can tell
     inertial: bool  # the accelerations come from the IMU, in a known mount
     has_gyro: bool
@@ -167,23 +154,30 @@ class Fusion:
         _, speeds, longs, lats, yaws, _, _ = zip(*steps, strict=True)
         inertial, speed_mps = self.inertial, _mean(speeds)
         has_imu = bool(inertial.rows)
-        scatter_mps2, has_gyro = inertial.second(now_s, speed_mps)
+        scatter, has_gyro = inertial.second(now_s, speed_mps)
         if not isnan(speed_mps):
             self.moving = speed_mps > MOVING_MPS
         else:
             self.moving = inertial.activity.driving if has_imu else None
         position_deg = self.position_deg(now_s)
         plain_mps = self._speed.fresh_gps_mps(now_s, speed_mps)  # late, but it cannot drift
+        lat_deg, lon_deg = position_deg
+        measured = Second(
+            time_s=now_s,
+            utc_s=now_s + self.gps.utc_offset_s,
+            lat_deg=lat_deg,
+            lon_deg=lon_deg,
+            speed_mps=speed_mps,
+            distance_m=self._odometer.second(plain_mps, position_deg, self.gps.last_s),
+            long_mps2=_mean(longs),
+            lat_mps2=_mean(lats),
+            yaw_rps=_mean(yaws),
+            vibration_mps2=scatter.vibration_mps2,
+            sway_mps2=scatter.sway_mps2,
+            surge_mps2=scatter.surge_mps2,
+        )
         return FusedSecond(
-            now_s,
-            now_s + self.gps.utc_offset_s,
-            *position_deg,
-            speed_mps,
-            self._odometer.second(plain_mps, position_deg, self.gps.last_s),
-            _mean(longs),
-            _mean(lats),
-            _mean(yaws),
-            *scatter_mps2,
+            measured,
             self.moving,
             inertial.mount_ready and has_imu,
             has_gyro,

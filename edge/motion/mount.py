@@ -129,7 +129,8 @@ class MountLearner:
         shifts = len(steps) - 2 - newest_step - _LAG_STEPS[:, None]
         spans = running[np.maximum(last + shifts, 0)] - running[np.maximum(first + shifts, 0)]
         sums, counts = spans[:, :, :4], spans[:, :, 4:]
-        has_yaw, has_force, _, _ = counts.min(axis=0).T >= _COVERED_SHARE * (last - first)
+        fewest = _COVERED_SHARE * (last - first)
+        has_yaw, has_force, _, _ = fewest <= counts.min(axis=0).T
         signals = np.empty((len(_LAG_STEPS), len(legs), _SIGNALS))
         signals[:, :, _FORWARD] = long_mps2
         signals[:, :, _LEFTWARD:] = sums / np.maximum(counts, 1)  # so far, leftward is the yaw rate

@@ -235,7 +235,7 @@ class SpeedEstimator:
         return _JUMP_IGNORED_S
 
     def _keeps_erring(self, interval_s: float) -> bool:
-        """An unsure filter lets any fix in, so a wrong IMU shows only as one error after another."""
+        """An unsure filter lets any fix in, so a wrong IMU shows only as error after error."""
         return self.has_imu and interval_s < _REGULAR_FIXES_S and self._disagreed_s > _DISAGREE_S
 
     def _adapt(self, error_mps: float, interval_s: float) -> None:

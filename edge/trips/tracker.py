@@ -17,7 +17,7 @@ from edge.trips.raw import RawBuffer
 from edge.trips.tally import Tally, state_after_cut
 
 _LEAD_IN_S = 3  # speed is noticed a little after the vehicle sets off
-_TAIL_S = 2  # of standing, stored so that a power cut is seen to come at standstill
+_TAIL_S = 2  # at rest, stored so that a power cut is seen to come at standstill
 _OPENS_AFTER_M = 100.0
 _OPENS_FROM_MPS = 3.0  # faster than walking
 _OPENS_AWAY_M = 50.0  # a parked receiver wanders, but gets nowhere
@@ -91,13 +91,13 @@ class TripTracker:
         held.append(moment)
         if moving:
             self._moved_s = second.time_s
-        stood_s = second.time_s - self._moved_s
+        stopped_s = second.time_s - self._moved_s
         if self.tally is None:
-            self._wait_for_departure(second, bool(moving), stood_s)
-        elif moving or (stood_s <= _TAIL_S and moving is not None and len(held) == 1):
-            self._state = "standing" if stood_s >= _TAIL_S else "moving"
+            self._wait_for_departure(second, bool(moving), stopped_s)
+        elif moving or (stopped_s <= _TAIL_S and moving is not None and len(held) == 1):
+            self._state = "standing" if stopped_s >= _TAIL_S else "moving"
             self._release(self.tally)
-        elif stood_s >= TRIP_ENDS_AFTER_S:
+        elif stopped_s >= TRIP_ENDS_AFTER_S:
             self._close(self.tally)
 
     def finish(self, events: list[Event], alerts: list[Alert]) -> None:
@@ -111,9 +111,9 @@ class TripTracker:
         updates, self._updates = self._updates, []
         return updates
 
-    def _wait_for_departure(self, second: Second, moving: bool, stood_s: float) -> None:
+    def _wait_for_departure(self, second: Second, moving: bool, stopped_s: float) -> None:
         held = self._held
-        if stood_s >= TRIP_ENDS_AFTER_S or len(held) > _LONGEST_UNDECIDED_S:
+        if stopped_s >= TRIP_ENDS_AFTER_S or len(held) > _LONGEST_UNDECIDED_S:
             self._departure = None
         if self._departure is None:
             while held[0].second.time_s < second.time_s - _LEAD_IN_S:
@@ -136,8 +136,8 @@ class TripTracker:
         located = next((m.second for m in held if not isnan(m.second.lat_deg)), newest)
         unseen_m = 20 * (located.time_s - held[0].second.time_s)
         moved_m = distance_m(*tally.end_position, located.lat_deg, located.lon_deg)
-        stood_s = held[0].second.time_s - 1 + offset_s - tally.end_s
-        if not (0 <= stood_s < TRIP_ENDS_AFTER_S and moved_m < _RESUMES_WITHIN_M + unseen_m):
+        stopped_s = held[0].second.time_s - 1 + offset_s - tally.end_s
+        if not (0 <= stopped_s < TRIP_ENDS_AFTER_S and moved_m < _RESUMES_WITHIN_M + unseen_m):
             return None
         self.clock_offset_s = float(round(offset_s))  # seconds stay whole
         if held[0].second.time_s + self.clock_offset_s <= tally.end_s:

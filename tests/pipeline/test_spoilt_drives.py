@@ -107,7 +107,7 @@ def test_a_frozen_receiver_counts_as_an_outage():
     assert [gap.device for gap in outcome.gaps] == ["gps"]
 
 
-def test_a_warming_gyro_does_not_lead_the_speed_astray():
+def test_a_warming_gyro_does_not_mislead_the_speed():
     truth = drive(TOWN_LAP * 5, STRAIGHT, 3)
     truth.samples.imu[:, 5] += np.radians(0.01) * truth.samples.imu[:, 0]
     assert speed_rmse_mps(judge(truth.samples, STRAIGHT.calibration), truth) < 0.2
