@@ -83,6 +83,9 @@ def _tls_context(settings: UploadSettings) -> ssl.SSLContext:
         raise EdgeError(f"{settings.ca_file}: not a PEM certificate") from None
     except OSError as error:
         raise EdgeError(f"{settings.ca_file}: {error.strerror}") from None
+    # From Python 3.13 the default wants extensions, such as a key usage, that certificates made by
+    # Mosquitto's own recipe lack. The signature, the dates and the name are checked all the same.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if settings.certificate_file and settings.key_file:
         require_private(settings.key_file)
         try:

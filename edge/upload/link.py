@@ -197,8 +197,10 @@ def _why_unreachable(error: OSError) -> str:
         cause = error.verify_message.rstrip(".")
         if "expired" in cause or "not yet valid" in cause:
             cause += " (is this computer's clock right?)"
-        elif "mismatch" not in cause:
-            cause += " (set upload.ca_file to its authority's certificate)"
+        elif "mismatch" in cause:
+            cause += " (use the name that it was made for, or give it a subjectAltName)"
+        elif "issuer" in cause or "self-signed" in cause.replace(" ", "-"):
+            cause += " (set upload.ca_file to its authority's certificate, named unlike the broker)"
         return f"has a certificate that cannot be trusted: {cause}"
     if isinstance(error, ssl.SSLError | ConnectionResetError):
         return "broke off the TLS handshake: wrong port, or it wants a client certificate"

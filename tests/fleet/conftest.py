@@ -84,23 +84,30 @@ def logins(program, tmp_path):
 
 @pytest.fixture(scope="session")
 def certificates(program, tmp_path_factory):
-    """NAME.crt and NAME.key for "ca", "other-ca", and "broker" and "van", which "ca" signed."""
+    """NAME.crt and NAME.key for "ca", "other-ca", and "broker" and "van", which "ca" signed.
+
+    They follow the mosquitto-tls manual page, and so have no key usage. The broker's names
+    127.0.0.1, and "plain" is one for localhost with no extension at all.
+    """
     folder = tmp_path_factory.mktemp("certificates")
-    signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE"
-    authority = "-addext keyUsage=critical,keyCertSign"
-    for name, extra in {
-        "ca": authority,
-        "other-ca": authority,
-        "broker": f"{signed} -addext subjectAltName=IP:127.0.0.1",
-        "van": signed,
-    }.items():
-        words = (
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-            f" -subj /CN={name} -keyout {name}.key -out {name}.crt {extra}"
-        )
-        subprocess.run(
-            [program("openssl"), *words.split()], cwd=folder, check=True, capture_output=True
-        )
+    (folder / "address").write_text("subjectAltName=IP:127.0.0.1")
+
+    def openssl(words):
+        command = [program("openssl"), *words.split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    request = "req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for name in ("ca", "other-ca"):
+        files = f"-keyout {name}.key -out {name}.crt"
+        openssl(f"{request} -x509 -days 2 -extensions v3_ca -subj /CN={name} {files}")
+    for name, subject, extra in (
+        ("broker", "broker", "-extfile address"),
+        ("plain", "localhost", ""),
+        ("van", "van", ""),
+    ):
+        openssl(f"{request} -subj /CN={subject} -keyout {name}.key -out {name}.csr")
+        signed = "-CA ca.crt -CAkey ca.key -CAcreateserial -days 2"
+        openssl(f"x509 -req -in {name}.csr {signed} -out {name}.crt {extra}")
     return folder
 
 

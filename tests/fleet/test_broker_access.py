@@ -1,4 +1,5 @@
 import socket
+import ssl
 import threading
 
 import pytest
@@ -52,7 +53,7 @@ def test_a_wrong_password_loses_nothing(upload, start_broker, logins, configure)
 
 def test_the_broker_is_verified(upload, start_broker, tls, configure, certificates):
     url = secure(start_broker(*tls, "allow_anonymous true"))
-    assert "cannot be trusted" in failure(upload(url))
+    assert "set upload.ca_file" in failure(upload(url))
     configure(ca_file=certificates / "other-ca.crt")
     assert "cannot be trusted" in failure(upload(url))
     configure(ca_file=certificates / "ca.crt")
@@ -61,6 +62,22 @@ def test_the_broker_is_verified(upload, start_broker, tls, configure, certificat
     assert "ca.key: not a PEM certificate" in failure(upload(url))
     configure(ca_file=certificates / "lost.crt")
     assert "lost.crt: No such file" in failure(upload(url))
+
+
+def test_mosquittos_own_recipe_works_under_python_3_13s_rules(
+    upload, start_broker, configure, certificates, monkeypatch
+):
+    def strict_context(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict_context)
+    files = f"certfile {certificates}/plain.crt", f"keyfile {certificates}/plain.key"
+    url = secure(start_broker(*files, "allow_anonymous true"))
+    configure(ca_file=certificates / "ca.crt")
+    assert "subjectAltName" in failure(upload(url))
+    assert upload(url.replace("127.0.0.1", "localhost"))[1] == "Sent 3 trips.\n"
 
 
 def test_a_client_certificate(upload, start_broker, tls, configure, certificates):
