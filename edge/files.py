@@ -1,7 +1,9 @@
 """Writing a file so that a failure loses nothing."""
 
+import fcntl
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,6 +34,33 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
         os.replace(draft, target)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private temporary folder. It also clears away those that killed runs left behind.
+
+    A folder is in use for as long as some process holds a lock on it.
+    """
+    for left in Path(tempfile.gettempdir()).glob("edge-scratch-*"):
+        with suppress(OSError), _locked(left):  # in use, or another user's
+            if any(left.iterdir()):  # an empty one may be new, and about to be locked
+                shutil.rmtree(left)
+    with (
+        tempfile.TemporaryDirectory(prefix="edge-scratch-") as folder,
+        _locked(Path(folder), wait=True),
+    ):
+        yield Path(folder)
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(handle)
 
 
 def require_not_settings(settings: Path | None, *outputs: Path | str | None) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from edge import __version__
 from edge.errors import EdgeError
+from edge.signals import stopped_like_ctrl_c
 
 COMMANDS = {
     "trips": "list stored trips, or show one",
@@ -71,7 +72,8 @@ def _run(program: str, module_name: str, argv: Sequence[str] | None) -> int:
         module = importlib.import_module(f"edge.cli.{module_name}")
         parser = argparse.ArgumentParser(prog=program, description=module.__doc__)
         module.add_arguments(parser)
-        exit_code = module.run(parser.parse_intermixed_args(argv)) or 0
+        with stopped_like_ctrl_c():
+            exit_code = module.run(parser.parse_intermixed_args(argv)) or 0
         sys.stdout.flush()
         return exit_code
     except BrokenPipeError:  # piped into `head`

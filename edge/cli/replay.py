@@ -10,9 +10,7 @@ import argparse
 import atexit
 import gc
 import json
-import signal
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,7 +72,6 @@ def run(args: argparse.Namespace) -> int:
     done: list[Outcome] = []
     failed: list[Outcome] = []
     with (
-        _terminated_like_ctrl_c(),
         Progress("replaying") as progress,
         closing(replay(request, progress.advance)) as outcomes,
     ):
@@ -104,16 +101,6 @@ def run(args: argparse.Namespace) -> int:
         }
         print(json.dumps(results))
     return 1 if failed else 0
-
-
-@contextmanager
-def _terminated_like_ctrl_c() -> Iterator[None]:
-    """So that the scratch files, which show movements, are removed."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _tune_memory() -> None:

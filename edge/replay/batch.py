@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import tempfile
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path, PurePath
 
 from edge.config import Config
 from edge.errors import EdgeError
-from edge.files import require_no_database
+from edge.files import require_no_database, scratch_folder
 from edge.recordings.columns import Mapping
 from edge.recordings.find import STDIN, Source, find_sources
 from edge.replay.job import DEMO, Advance, Job, Outcome, run_job
@@ -37,7 +36,7 @@ class Request:
 def replay(request: Request, advance: Advance) -> Generator[Outcome, None, None]:
     """Yield each recording's outcome in order, once it is stored. The report is written last."""
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edge-")))
+        scratch = stack.enter_context(scratch_folder())
         jobs = _jobs(request, scratch)
         is_parallel = min(request.workers, len(jobs)) > 1
         work = functools.partial(run_job, advance=lambda share: advance(share / len(jobs)))

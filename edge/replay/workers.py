@@ -2,12 +2,11 @@
 
 import functools
 import os
-import signal
-import sys
 from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
 from edge.errors import EdgeError
+from edge.signals import raise_on_stop
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -39,12 +38,12 @@ def in_order(
 def _until_interrupted(work: Callable[[_Job], _Result], job: _Job) -> _Result:
     try:
         return work(job)
-    except SystemExit:  # its drafts are removed by now; the pool would hand it the next job
+    except SystemExit:  # leave for good, or the pool would hand this worker the next job
         os._exit(1)
 
 
 def _end_with_the_parent() -> None:
-    """At once on Ctrl-C, without a traceback each; and if it is killed, or they would wait on."""
+    """A worker leaves quietly on Ctrl-C, and does not outlive a parent that was killed."""
     import multiprocessing
     import threading
 
@@ -53,6 +52,5 @@ def _end_with_the_parent() -> None:
             parent.join()
             os._exit(1)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(1))
+    raise_on_stop(SystemExit(1))
     threading.Thread(target=watch, daemon=True).start()

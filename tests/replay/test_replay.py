@@ -195,8 +195,8 @@ def test_outputs_beside_the_recordings_are_not_replayed_next_time(replay, record
     assert replay(*words) == replay(*words)
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_no_worker_outlives_a_killed_replay(recording, tmp_path, how):
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_no_worker_or_scratch_file_outlives_a_killed_replay(recording, tmp_path, how):
     for n in range(40):
         recording.with_stem(str(n)).hardlink_to(recording)
     scratch = tmp_path / "scratch"
@@ -207,7 +207,9 @@ def test_no_worker_outlives_a_killed_replay(recording, tmp_path, how):
         process.stdout.readline()
         process.send_signal(how)
         process.communicate(timeout=60)  # the workers hold the pipe open too
-    assert how == signal.SIGKILL or not list(scratch.iterdir())
+    if how == signal.SIGKILL:  # the next run clears up
+        subprocess.run([command[0], recording], capture_output=True, env=env, check=True)
+    assert not list(scratch.iterdir())
 
 
 def test_no_output_replaces_the_settings(replay, tmp_path):
