@@ -34,7 +34,7 @@ def turning_by_gyro(seen: Manoeuvres | None) -> Array | None:
     if not np.linalg.norm(slope) > _SURE * error:
         return None
     axis: Array = slope / np.linalg.norm(slope)
-    # Two witnesses give the scale: the GPS course, and the sideways push of speed × yaw rate.
+    # Two things give the scale: the GPS course, and the sideways push of speed × yaw rate.
     turning = seen.gyro @ axis
     pushing = np.column_stack([seen.speed_mps * turning, seen.speed_mps, seen.long_mps2])
     scales = [

@@ -5,16 +5,15 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from edge.errors import EdgeError
-from edge.recordings import phones, uah
 from edge.recordings.columns import Mapping
 from edge.recordings.files import MAX_LINE_CHARACTERS, File, line_too_long, unpack
-from edge.recordings.nmea import is_nmea
-from edge.recordings.sheet import Sheet
+from edge.recordings.formats import FOLDER_FORMATS, phones
+from edge.recordings.formats.nmea import is_nmea
+from edge.recordings.sensor_table import SensorTable
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".nmea", ".nma", ".gps", ".gz", ".zip")
 _OTHER_EXPORTS = (".json", ".xls", ".gpx", ".kml", ".sqlite")  # that the same apps offer
@@ -25,7 +24,7 @@ class Source(NamedTuple):
     """One recording, not read yet."""
 
     path: str
-    kind: str  # "file", "pair", "sensor-logger", "phyphox" or "uah-driveset"
+    kind: str  # "file", "pair", or a key of FOLDER_FORMATS
     files: tuple[File, ...] = ()
     problem: str | None = None  # why it cannot be read, if that is already plain
 
@@ -109,23 +108,10 @@ def _among(files: Sequence[File], mappings: Sequence[Mapping]) -> Iterator[Sourc
 
 def _as_export(folder: PurePath, files: Sequence[File]) -> Source | None:
     """Those of the files that one app wrote for one drive, if any."""
-    if any(file.stem in (uah.IMU_STEM, uah.GPS_STEM) for file in files):
-        return Source(str(folder), "uah-driveset", tuple(files))
-    for kind, is_one in (
-        ("sensor-logger", phones.is_sensor_logger),
-        ("phyphox", phones.is_phyphox),
-    ):
-        if is_one(files):
-            return Source(str(folder), kind, tuple(filterfalse(_is_another_drive, files)))
+    for kind in FOLDER_FORMATS.values():
+        if own := kind.own_files(files):
+            return Source(str(folder), kind.name, tuple(own))
     return None
-
-
-def _is_another_drive(file: File) -> bool:
-    """A log that was put among a phone's files."""
-    with suppress(EdgeError, OSError):
-        if not phones.is_sensor_table(file):
-            return is_nmea(file) or Sheet(file, ()).holds("accel", "lat")
-    return False
 
 
 def _gathered(sources: list[Source], named: set[str]) -> list[Source]:
@@ -163,10 +149,10 @@ def _role(file: File, mappings: Sequence[Mapping]) -> str:
     with suppress(EdgeError, OSError):  # reading the file will say what is wrong
         if is_nmea(file):
             return "gps"
-        sheet = Sheet(file, mappings)
-        if sheet.holds("lat") and not sheet.has_imu:
+        table = SensorTable(file, mappings)
+        if table.holds("lat") and not table.has_imu:
             return "gps"
-        if sheet.holds("accel") and not sheet.has_gps:
+        if table.holds("accel") and not table.has_gps:
             return "imu"
     return "other"
 

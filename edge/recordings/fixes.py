@@ -10,7 +10,7 @@ from edge.samples import Array
 
 WORST_ACCURACY_M = 50  # beyond this a phone is guessing from masts and Wi-Fi
 _WORST_ACCURACY_WITHOUT_SPEED_M = 20  # then speed comes from positions, and a jump is a drive
-_STANDING = 1.0  # in the file's unit of speed, as far as that is known
+_AT_REST = 1.0  # in the file's unit of speed, as far as that is known
 
 
 def blank_unknowns(rows: Array) -> NDArray[np.bool_]:
@@ -56,7 +56,7 @@ class RepeatFilter:
         # From 1.5 s on, so that a 1 Hz fix that comes a little late is not doubled.
         seconds, seconds_before = (np.floor(r[:, 0] - changed_s - 0.5) for r in (rows, before))
         due = (seconds > seconds_before) & ((seconds > 0) | (rows[:, 0] - before[:, 0] > 0.9))
-        frozen = (rows[:, SPEED] > _STANDING) & np.isfinite(rows[:, LAT])
+        frozen = (rows[:, SPEED] > _AT_REST) & np.isfinite(rows[:, LAT])
         self._previous, self._previous_number = rows[-1], row_numbers[-1]
         self._changed_s = changed_s[-1]
         new: NDArray[np.bool_] = (changed | (due & ~frozen)) & ~np.isnan(now[:, :3]).all(axis=1)

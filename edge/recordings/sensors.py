@@ -7,9 +7,9 @@ import numpy as np
 
 from edge.errors import EdgeError
 from edge.recordings.columns import MAPPED, UNITS, Column, Unit, how_to_map, nearest_unit
+from edge.recordings.delimited import LARGEST_CELL
 from edge.recordings.remarks import Remarks
-from edge.recordings.sheet import Sheet
-from edge.recordings.table import LARGEST_CELL
+from edge.recordings.sensor_table import SensorTable
 from edge.samples import Array
 from edge.units import G_MPS2
 
@@ -22,7 +22,7 @@ _UNITS_TO_TRY = [unit for unit in UNITS["accel"] if unit.name != "ft/s²"]
 
 
 class Sensor(NamedTuple):
-    sheet: Sheet
+    table: SensorTable
     axes: list[Column]
 
     @property
@@ -75,16 +75,16 @@ class _Measured(NamedTuple):
 
 
 def choose_accelerometer(
-    sheets: Sequence[Sheet], remarks: Remarks, has_gps: bool
+    tables: Sequence[SensorTable], remarks: Remarks, has_gps: bool
 ) -> tuple[Sensor | None, Sensor | None]:
     """The accelerometer, with its unit; and the gravity to add, if a phone took that out."""
-    sensors = _sensors(sheets, "accel")
+    sensors = _sensors(tables, "accel")
     measured = [_measure(sensor) for sensor in sensors if len(sensor.axes) == 3]
     if sensors and not measured:
         axis = _missing_axis(sensors[0])
         raise how_to_map(
             f"no column a{axis}_g for the accelerometer's {axis} axis",
-            sensors[0].sheet.table.names,
+            sensors[0].table.headers,
             f"a{axis}=HEADER:g",
         )
     with_gravity = [m for m in measured if m.unit_by_gravity]
@@ -114,8 +114,8 @@ def choose_accelerometer(
     return None, None
 
 
-def choose_gyro(sheets: Sequence[Sheet], remarks: Remarks) -> Sensor | None:
-    sensors = list(map(_without_empty_axes, _sensors(sheets, "gyro")))
+def choose_gyro(tables: Sequence[SensorTable], remarks: Remarks) -> Sensor | None:
+    sensors = list(map(_without_empty_axes, _sensors(tables, "gyro")))
     whole = [sensor for sensor in sensors if len(sensor.axes) == 3]
     if sensors and not whole:
         axis = _missing_axis(sensors[0])
@@ -131,22 +131,22 @@ def _unmeasured(sensors: Sequence[Sensor], remarks: Remarks) -> Sensor | None:
         if sensor.unit:
             return sensor
         for axis in sensor.axes:
-            unreadable = np.isinf(sensor.sheet.values(axis))
+            unreadable = np.isinf(sensor.table.values(axis))
             if 2 * unreadable.sum() > len(unreadable):
-                cell = sensor.sheet.cells(axis)[int(unreadable.argmax())]
+                cell = sensor.table.cells(axis)[int(unreadable.argmax())]
                 raise EdgeError(f"{axis.header} holds {cell[:40]!r}, which is not a number")
         remarks.note(f"{sensor.label} begin with no readings and name no unit: left out")
     return None
 
 
-def _sensors(sheets: Sequence[Sheet], quantity: str) -> list[Sensor]:
-    found = [Sensor(sheet, axes) for sheet in sheets for axes in sheet.sensors(quantity)]
+def _sensors(tables: Sequence[SensorTable], quantity: str) -> list[Sensor]:
+    found = [Sensor(table, axes) for table in tables for axes in table.sensors(quantity)]
     return sorted(found, key=lambda sensor: "uncalibrated" in sensor.axes[0].sensor)
 
 
 def _without_empty_axes(sensor: Sensor) -> Sensor:
     """If all are empty at first, the sensor may only be late."""
-    filled = [axis for axis in sensor.axes if not np.isnan(sensor.sheet.values(axis)).all()]
+    filled = [axis for axis in sensor.axes if not np.isnan(sensor.table.values(axis)).all()]
     return sensor._replace(axes=filled or sensor.axes)
 
 
@@ -155,7 +155,7 @@ def _missing_axis(sensor: Sensor) -> str:
 
 
 def _measure(sensor: Sensor) -> _Measured:
-    values = np.column_stack([sensor.sheet.values(axis) for axis in sensor.axes])
+    values = np.column_stack([sensor.table.values(axis) for axis in sensor.axes])
     values = values[(np.abs(values) < LARGEST_CELL).all(axis=1) & values.any(axis=1)]
     values *= sensor.scales
     if not len(values):

@@ -10,9 +10,9 @@ import numpy as np
 
 from edge.errors import EdgeError
 from edge.recordings.columns import MAPPED, UNITS, Column, Unit, nearest_unit
+from edge.recordings.delimited import ABSURD, UNREADABLE, Parser, parse_number
 from edge.recordings.remarks import Remarks
-from edge.recordings.sheet import Sheet
-from edge.recordings.table import ABSURD, UNREADABLE, Parser, parse_number
+from edge.recordings.sensor_table import SensorTable
 from edge.samples import Array
 
 DAY_S = 86_400
@@ -96,9 +96,9 @@ class _Candidate(NamedTuple):
     steps: Array
 
 
-def choose_clock(sheet: Sheet, usual_step_s: float, remarks: Remarks) -> Clock | None:
+def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> Clock | None:
     """Of the columns named like a time, the one that ticks most finely."""
-    candidates = [_look_at(c, sheet.cells(c)) for c in sheet.columns if c.quantity == "time"]
+    candidates = [_look_at(c, table.cells(c)) for c in table.columns if c.quantity == "time"]
     candidates = [candidate for candidate in candidates if not _counts_rows(candidate)]
     if not candidates:
         return None

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold
 from edge.behaviour.hotelling import HotellingClass
 from edge.errors import EdgeError
 from edge.motion.geometry import jerk_mps3, perceived_acceleration_mps2, road_acceleration_mps2
-from edge.recordings.uah import YAW_PERIOD_RAD
+from edge.recordings.formats.uah import YAW_PERIOD_RAD
 from edge.samples import Array
 from edge.training.papers.tables import Table
 from edge.training.papers.uah import INERTIAL, UahTrip, find_trips

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge.recordings.columns import Column
-from edge.recordings.files import File, Progress
-from edge.recordings.remarks import LATE, Remarks
-from edge.recordings.streams import Streams
-from edge.recordings.table import parse_number
+from edge.recordings.delimited import parse_number
+from edge.recordings.files import File
+from edge.recordings.reading import Reading
+from edge.recordings.remarks import LATE
+from edge.recordings.sensor_table import SensorTable
 from edge.recordings.timeline import Timeline
 from edge.recordings.times import Clock
 from edge.samples import Array
@@ -23,27 +24,28 @@ def is_nmea(file: File) -> bool:
     return any(map(_SENTENCE.search, file.head()))
 
 
-def read_nmea(file: File, streams: Streams, remarks: Remarks, progress: Progress | None) -> None:
-    name = file.label.name
-    for rows, _ in Timeline(_CLOCK, name, remarks).mend(_decode(file, remarks, progress)):
+def read_nmea(file: File, reading: Reading) -> list[SensorTable]:
+    name, streams, remarks = file.label.name, reading.streams, reading.remarks
+    for rows, _ in Timeline(_CLOCK, name, remarks).mend(_decode(file, reading)):
         remarks.skip_rows(name, LATE, rows[streams.gps.append(rows[:, :-1])])
     if not len(streams.gps):
         remarks.note(f"the receiver never had a fix in {name}")
+    return []
 
 
-def _decode(file: File, remarks: Remarks, progress: Progress | None) -> Iterator[Array]:
+def _decode(file: File, reading: Reading) -> Iterator[Array]:
     """Fixes, each with its line number."""
     from edge.hardware.nmea import NmeaDecoder
 
     decoder, number = NmeaDecoder(), 0
-    for piece in file.pieces(progress):
+    for piece in file.pieces(reading.progress):
         rows = []
         for line in piece.encode("ascii", "replace").split(b"\n"):
             number += 1
             damaged = decoder.damaged
             rows += [(*fix, number) for fix in decoder.feed(line + b"\r\n")]
             if decoder.damaged > damaged:
-                remarks.skip(file.label.name, "with a wrong checksum or none", number)
+                reading.remarks.skip(file.label.name, "with a wrong checksum or none", number)
         if rows:
             yield np.array(rows)
     if last := decoder.finish():

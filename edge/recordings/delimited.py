@@ -44,7 +44,7 @@ class _Remembered(dict[str, float]):
         return value
 
 
-class Table:
+class DelimitedFile:
     def __init__(self, file: File, is_known: Callable[[str], bool] = lambda _: False) -> None:
         self.file = file
         self.header = find_header(file.head(), is_known)
@@ -62,7 +62,7 @@ class Table:
         self, parsers: Mapping[int, Parser], remarks: Remarks, progress: Progress | None = None
     ) -> Iterator[Array]:
         """Rows of the given columns, each with its line number added at the end."""
-        reading = _Reading(self, parsers, remarks)
+        rows = _Pass(self, parsers, remarks)
         lines_before = 0
         for piece in self.file.pieces(progress):
             text = self.tidy(piece)
@@ -73,9 +73,9 @@ class Table:
             if above:
                 lines, numbers = lines[above:], numbers[above:]
                 text = "\n".join(lines)
-            yield from reading.parse(text, lines, numbers)
-            reading.limit_bad_rows(tolerated=50_000)
-        reading.limit_bad_rows(tolerated=_FEW_BAD_ROWS if reading.good_rows else 0)
+            yield from rows.parse(text, lines, numbers)
+            rows.limit_bad_rows(tolerated=50_000)
+        rows.limit_bad_rows(tolerated=_FEW_BAD_ROWS if rows.good_rows else 0)
 
     def tidy(self, text: str) -> str:
         if self.header.separator == SPACES:
@@ -85,10 +85,12 @@ class Table:
         return text.replace("−", "-")
 
 
-class _Reading:
+class _Pass:
     """One pass through a table."""
 
-    def __init__(self, table: Table, parsers: Mapping[int, Parser], remarks: Remarks) -> None:
+    def __init__(
+        self, table: DelimitedFile, parsers: Mapping[int, Parser], remarks: Remarks
+    ) -> None:
         self._table, self._remarks, self._separator = table, remarks, table.separator
         self._parsers = list(parsers.values())
         self._names = [table.tidy(table.names[column]) for column in parsers]

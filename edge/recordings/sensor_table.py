@@ -1,27 +1,34 @@
 """A table together with what its columns mean."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from edge.recordings.columns import MAPPED, Column, Mapping, is_known, recognise, unit_named
+from edge.recordings.delimited import DelimitedFile, parse_number
 from edge.recordings.files import File
-from edge.recordings.table import Table, parse_number
 from edge.samples import Array
 
+Retime = Callable[[Array], tuple[Array, Array]]  # from a file's times to true ones, and UTC
 
-class Sheet:
+
+class SensorTable:
     def __init__(self, file: File, mappings: Sequence[Mapping] = ()) -> None:
         mapped = {mapping.header.lower() for mapping in mappings}
         self.file = file
-        self.table = Table(file, lambda header: header.lower() in mapped or is_known(header))
-        self.columns = recognise(self.table.names, file.stem, mappings)
+        self.delimited = DelimitedFile(
+            file, lambda header: header.lower() in mapped or is_known(header)
+        )
+        self.headers = self.delimited.names
+        self.format = "csv"
+        self.retime: Retime | None = None
+        self.columns = recognise(self.headers, file.stem, mappings)
 
     @cached_property
     def first_rows(self) -> list[list[str]]:
-        return self.table.first_rows()
+        return self.delimited.first_rows()
 
     @property
     def has_gps(self) -> bool:
@@ -34,7 +41,7 @@ class Sheet:
     @property
     def unknown_headers(self) -> list[str]:
         known = {column.at for column in self.columns}
-        return [name for at, name in enumerate(self.table.names) if name and at not in known]
+        return [name for at, name in enumerate(self.headers) if name and at not in known]
 
     def holds(self, *quantities: str) -> bool:
         return any(column.quantity in quantities for column in self.columns)

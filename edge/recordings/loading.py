@@ -1,7 +1,7 @@
 """Reading tables into streams."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from edge.calibration import Calibration
 from edge.errors import EdgeError
 from edge.recordings.columns import Column, how_to_map
-from edge.recordings.files import Progress
+from edge.recordings.delimited import LARGEST_CELL, MAX_BAD_SHARE, parse_number
 from edge.recordings.fixes import RepeatFilter, blank_rough, blank_unknowns
-from edge.recordings.remarks import LATE, Remarks
+from edge.recordings.reading import Reading
+from edge.recordings.remarks import LATE
+from edge.recordings.sensor_table import SensorTable
 from edge.recordings.sensors import Sensor, choose_accelerometer, choose_gyro
-from edge.recordings.sheet import Sheet
 from edge.recordings.spool import Spool
-from edge.recordings.streams import Streams
-from edge.recordings.table import LARGEST_CELL, MAX_BAD_SHARE, parse_number
 from edge.recordings.timeline import Timeline
 from edge.recordings.times import choose_clock
 from edge.samples import Array
@@ -25,8 +24,6 @@ from edge.units import G_MPS2
 
 MAX_ACCELERATION_G = 250
 _GPS_QUANTITIES = ("lat", "lon", "speed", "course")
-
-Retime = Callable[[Array], tuple[Array, Array]]  # from a file's times to true ones, and UTC
 
 
 class Contents(NamedTuple):
@@ -46,31 +43,24 @@ class _Target(NamedTuple):
     feels_gravity: bool
 
 
-def read_sheets(
-    sheets: Sequence[Sheet],
-    streams: Streams,
-    remarks: Remarks,
-    progress: Progress | None,
-    retime: Retime | None = None,
-    *,
-    has_other_gps: bool = False,
-) -> Contents:
-    gps_sheet = next((sheet for sheet in sheets if sheet.has_gps), None)
-    accel, gravity = choose_accelerometer(sheets, remarks, has_other_gps or bool(gps_sheet))
-    gyro = choose_gyro(sheets, remarks) if accel else None
-    if not accel and not gps_sheet and not has_other_gps:
-        has_columns = any(sheet.holds("accel") for sheet in sheets)
+def load_tables(tables: Sequence[SensorTable], reading: Reading, has_other_gps: bool) -> Contents:
+    streams, remarks = reading.streams, reading.remarks
+    gps_table = next((table for table in tables if table.has_gps), None)
+    accel, gravity = choose_accelerometer(tables, remarks, has_other_gps or bool(gps_table))
+    gyro = choose_gyro(tables, remarks) if accel else None
+    if not accel and not gps_table and not has_other_gps:
+        has_columns = any(table.holds("accel") for table in tables)
         raise how_to_map(
             f"no accelerometer {'readings' if has_columns else 'columns'} and no GPS columns",
-            sheets[0].table.names,
+            tables[0].headers,
             "time=HEADER:ms --column ax=HEADER:g",
         )
-    if len(sheets) == 1 and not sheets[0].holds("accel") and len(sheets[0].unknown_headers) >= 3:
+    if len(tables) == 1 and not tables[0].holds("accel") and len(tables[0].unknown_headers) >= 3:
         remarks.note(
-            f"if the accelerometer is among {', '.join(sheets[0].unknown_headers[:12])}, "
+            f"if the accelerometer is among {', '.join(tables[0].unknown_headers[:12])}, "
             "name its axes as in --column ax=HEADER:g"
         )
-    gps = _gps_columns(gps_sheet) if gps_sheet else {}
+    gps = _gps_columns(gps_table) if gps_table else {}
     largest_mps2 = MAX_ACCELERATION_G * G_MPS2
     targets = [
         _Target(sensor, spool, limit, sensor is (gravity or accel))
@@ -82,47 +72,43 @@ def read_sheets(
         if sensor
     ]
     imu_utc_offset_s = math.nan
-    for sheet in sheets:
-        own = [target for target in targets if target.sensor.sheet is sheet]
-        if own or sheet is gps_sheet:
-            reader = _Reader(sheet, own, gps if sheet is gps_sheet else {}, streams, remarks)
-            reader.read(progress, retime)
-            if accel and sheet is accel.sheet:
+    for table in tables:
+        own = [target for target in targets if target.sensor.table is table]
+        if own or table is gps_table:
+            reader = _Reader(table, own, gps if table is gps_table else {}, reading)
+            reader.read()
+            if accel and table is accel.table:
                 imu_utc_offset_s = reader.clock.utc_offset_s
-    calibration = _calibration(sheets[0])
+    calibration = _calibration(tables[0])
     return Contents(gyro, gps.get("speed"), gps.get("course"), calibration, imu_utc_offset_s)
 
 
-def _gps_columns(sheet: Sheet) -> dict[str, Column]:
-    found = {name: best for name in (*_GPS_QUANTITIES, "accuracy") if (best := sheet.best(name))}
+def _gps_columns(table: SensorTable) -> dict[str, Column]:
+    found = {name: best for name in (*_GPS_QUANTITIES, "accuracy") if (best := table.best(name))}
     if ("lat" in found) != ("lon" in found):
         name = "lon" if "lat" in found else "lat"
-        raise how_to_map(f"no column {name}", sheet.table.names, f"{name}=HEADER")
+        raise how_to_map(f"no column {name}", table.headers, f"{name}=HEADER")
     return found
 
 
-def _calibration(sheet: Sheet) -> Calibration | None:
-    column = sheet.best("calibration")
-    cells = [cell for cell in sheet.cells(column) if cell.startswith("forward")] if column else []
+def _calibration(table: SensorTable) -> Calibration | None:
+    column = table.best("calibration")
+    cells = [cell for cell in table.cells(column) if cell.startswith("forward")] if column else []
     return Calibration.from_text(cells[0]) if cells else None
 
 
 class _Reader:
     def __init__(
-        self,
-        sheet: Sheet,
-        targets: list[_Target],
-        gps: dict[str, Column],
-        streams: Streams,
-        remarks: Remarks,
+        self, table: SensorTable, targets: list[_Target], gps: dict[str, Column], reading: Reading
     ) -> None:
-        self._sheet, self._targets, self._gps = sheet, targets, gps
-        self._streams, self._remarks = streams, remarks
-        if not sheet.first_rows:
-            raise EdgeError(f"{sheet.file.label.name} has no rows below its header")
-        clock = choose_clock(sheet, 0.05 if targets else 1.0, remarks)
+        self._table, self._targets, self._gps = table, targets, gps
+        self._streams, self._remarks = reading.streams, reading.remarks
+        self._progress = reading.progress
+        if not table.first_rows:
+            raise EdgeError(f"{table.file.label.name} has no rows below its header")
+        clock = choose_clock(table, 0.05 if targets else 1.0, self._remarks)
         if clock is None:
-            raise how_to_map("no column time_s for the time", sheet.table.names, "time=HEADER:s")
+            raise how_to_map("no column time_s for the time", table.headers, "time=HEADER:s")
         self.clock = clock
         columns = [axis for target in targets for axis in target.sensor.axes] + [*gps.values()]
         self._parsers = {clock.column.at: clock.parse} | {c.at: parse_number for c in columns}
@@ -130,12 +116,12 @@ class _Reader:
         self._repeats = RepeatFilter()
         self._rows = self._positions = self._impossible_positions = self._rough_positions = 0
 
-    def read(self, progress: Progress | None, retime: Retime | None) -> None:
-        name = self._sheet.file.label.name
-        chunks = self._sheet.table.read(self._parsers, self._remarks, progress)
+    def read(self) -> None:
+        name = self._table.file.label.name
+        chunks = self._table.delimited.read(self._parsers, self._remarks, self._progress)
         late_rows = 0
         for rows, utc_s in Timeline(self.clock, name, self._remarks).mend(chunks):
-            if retime:
+            if retime := self._table.retime:
                 rows[:, 0], utc_s = retime(rows[:, 0])
             late, impossible = np.zeros((2, len(rows)), bool)
             for target in self._targets:

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 import numpy as np
 
 from edge.errors import EdgeError
 from edge.recordings.columns import Column, Mapping, unit_named
+from edge.recordings.delimited import DelimitedFile, parse_number
 from edge.recordings.files import File
-from edge.recordings.remarks import Remarks
-from edge.recordings.sheet import Sheet
-from edge.recordings.sheets import Retime
-from edge.recordings.table import Table, parse_number
+from edge.recordings.formats.nmea import is_nmea
+from edge.recordings.reading import Reading
+from edge.recordings.sensor_table import SensorTable
 from edge.samples import Array
 
 _SENSOR_LOGGER_STEMS = (
@@ -24,13 +25,21 @@ _PHYPHOX_TIME = re.compile(r'"?[^,;\t]*\(s\)"?[,;\t]')
 _PHYPHOX_NUMBER = re.compile(r"-?\d[.,]\d{6,}E-?\d")
 
 
-def is_sensor_logger(files: Sequence[File]) -> bool:
+def sensor_logger_files(files: Sequence[File]) -> Sequence[File]:
+    return list(filterfalse(_is_another_drive, files)) if _is_sensor_logger(files) else ()
+
+
+def phyphox_files(files: Sequence[File]) -> Sequence[File]:
+    return list(filterfalse(_is_another_drive, files)) if _is_phyphox(files) else ()
+
+
+def _is_sensor_logger(files: Sequence[File]) -> bool:
     stems = (*_SENSOR_LOGGER_STEMS, "metadata")
     starts = [start_of(file).lower() for file in files if file.stem in stems]
     return any("seconds_elapsed" in start or "recording time" in start for start in starts)
 
 
-def is_phyphox(files: Sequence[File]) -> bool:
+def _is_phyphox(files: Sequence[File]) -> bool:
     """Files are named in the phone's language, so go by how they are written."""
     if any(file.label.parent.name == "meta" for file in files):
         return any(_PHYPHOX_TIME.match(start_of(file)) for file in files)
@@ -45,53 +54,53 @@ def is_phyphox_table(file: File) -> bool:
     return bool(_PHYPHOX_TIME.match(start) and (is_named or _PHYPHOX_NUMBER.search(start)))
 
 
-def is_sensor_table(file: File) -> bool:
-    """Named or headed as either app does it."""
+def _is_another_drive(file: File) -> bool:
+    """A log that was put among a phone's files: neither named nor headed as the apps do it."""
     start = start_of(file)
     is_named = file.stem in _SENSOR_LOGGER_STEMS
-    return is_named or "seconds_elapsed" in start.lower() or bool(_PHYPHOX_TIME.match(start))
+    if is_named or "seconds_elapsed" in start.lower() or _PHYPHOX_TIME.match(start):
+        return False
+    with suppress(EdgeError, OSError):
+        return is_nmea(file) or SensorTable(file).holds("accel", "lat")
+    return False
 
 
-def sensor_logger_sheets(
-    files: Sequence[File], mappings: Sequence[Mapping], remarks: Remarks
-) -> list[Sheet]:
+def sensor_logger_tables(files: Sequence[File], reading: Reading) -> list[SensorTable]:
     by_stem = {file.stem: file for file in files}
-    sheets = {
-        sheet.file.stem: sheet
-        for sheet in _with_rows(
-            [by_stem[s] for s in _SENSOR_LOGGER_STEMS if s in by_stem], mappings
+    tables = {
+        table.file.stem: table
+        for table in _with_rows(
+            [by_stem[s] for s in _SENSOR_LOGGER_STEMS if s in by_stem], reading.mappings
         )
     }
-    if "totalacceleration" in sheets or {"accelerometer", "gravity"} <= set(sheets):
-        sheets.pop("accelerometeruncalibrated", None)
+    if "totalacceleration" in tables or {"accelerometer", "gravity"} <= set(tables):
+        tables.pop("accelerometeruncalibrated", None)
     metadata = next(iter(_records(by_stem.get("metadata"))), {})
     negated = metadata.get("platform") == "ios" and metadata.get("standardisation") != "true"
     if negated:
-        remarks.note("iOS gives acceleration with the opposite sign, and it was reversed")
-    for sheet in sheets.values():
-        sheet.assume_units(time="ns", accel="m/s²", gyro="rad/s", speed="m/s")
+        reading.remarks.note("iOS gives acceleration with the opposite sign, and it was reversed")
+    for table in tables.values():
+        table.assume_units(time="ns", accel="m/s²", gyro="rad/s", speed="m/s")
         if negated:
-            sheet.columns = [
+            table.columns = [
                 column._replace(sign=-column.sign) if column.quantity == "accel" else column
-                for column in sheet.columns
+                for column in table.columns
             ]
-    return list(sheets.values())
+    return list(tables.values())
 
 
-def phyphox_sheets(
-    files: Sequence[File], mappings: Sequence[Mapping]
-) -> tuple[list[Sheet], Retime | None]:
+def phyphox_tables(files: Sequence[File], reading: Reading) -> list[SensorTable]:
     meta = {file.stem: file for file in files if file.label.parent.name == "meta"}
-    sheets = _with_rows([file for file in files if file not in meta.values()], mappings)
-    for sheet in sheets:
-        sheet.columns += _by_position(sheet)
+    tables = _with_rows([file for file in files if file not in meta.values()], reading.mappings)
+    for table in tables:
+        table.columns += _by_position(table)
     starts = [
         [parse_number(event.get(key, "")) for key in ("experiment time", "system time")]
         for event in _records(meta.get("time"))
         if event.get("event") == "start"
     ]
     if not starts or not np.isfinite(starts).all():
-        return sheets, None
+        return tables
     started_s, started_utc_s = np.array(starts).T
 
     def retime(time_s: Array) -> tuple[Array, Array]:
@@ -100,12 +109,14 @@ def phyphox_sheets(
         offsets_s = started_utc_s - started_s
         return time_s + (offsets_s - offsets_s[0])[run], time_s + offsets_s[run]
 
-    return sheets, retime
+    for table in tables:
+        table.retime = retime
+    return tables
 
 
-def _by_position(sheet: Sheet) -> list[Column]:
+def _by_position(table: SensorTable) -> list[Column]:
     """Where the headers are in another language, their order and units still tell."""
-    names = sheet.table.names
+    names = table.headers
     units = [name.rpartition("(")[2].rstrip(")") for name in names]
     places = {"time": 0} if units[0] == "s" else {}
     if units[1:3] == ["°", "°"] and "m/s" in units:
@@ -115,15 +126,15 @@ def _by_position(sheet: Sheet) -> list[Column]:
     return [
         Column(at, names[at], quantity, unit_named(quantity, units[at]))
         for quantity, at in places.items()
-        if not sheet.holds(quantity)
+        if not table.holds(quantity)
     ]
 
 
-def _with_rows(files: Sequence[File], mappings: Sequence[Mapping]) -> list[Sheet]:
+def _with_rows(files: Sequence[File], mappings: Sequence[Mapping]) -> list[SensorTable]:
     """The apps write an empty file for a sensor that never spoke."""
-    sheets = [Sheet(file, mappings) for file in files if "".join(file.head()).strip()]
-    if sheets := [sheet for sheet in sheets if sheet.first_rows]:
-        return sheets
+    tables = [SensorTable(file, mappings) for file in files if "".join(file.head()).strip()]
+    if tables := [table for table in tables if table.first_rows]:
+        return tables
     raise EdgeError("the export holds no samples")
 
 
@@ -131,7 +142,7 @@ def _records(file: File | None) -> list[dict[str, str]]:
     """A small table of details, in lower case."""
     if file is None or not start_of(file).strip():
         return []
-    table = Table(file, {"platform", "event"}.__contains__)
+    table = DelimitedFile(file, {"platform", "event"}.__contains__)
     return [
         {name.lower(): cell.lower() for name, cell in zip(table.names, row, strict=False)}
         for row in table.first_rows()

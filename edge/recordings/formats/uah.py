@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.recordings.files import File, Progress
-from edge.recordings.remarks import LATE, Remarks
+from edge.recordings.delimited import DelimitedFile, parse_number
+from edge.recordings.files import File
+from edge.recordings.reading import Reading
+from edge.recordings.remarks import LATE
+from edge.recordings.sensor_table import SensorTable
 from edge.recordings.spool import find_late
-from edge.recordings.streams import COURSE, SPEED, Streams
-from edge.recordings.table import Table, parse_number
+from edge.recordings.streams import COURSE, SPEED
 from edge.samples import Array
 from edge.units import G_MPS2, KMH_PER_MPS
 
@@ -20,11 +22,13 @@ IMU_STEM, GPS_STEM = "raw_accelerometers", "raw_gps"
 YAW_PERIOD_RAD = 2 * math.pi / 10
 
 
-def read_uah(
-    files: Sequence[File], streams: Streams, remarks: Remarks, progress: Progress | None
-) -> None:
-    by_stem = {file.stem: file for file in files}
-    for rows in _rows(by_stem.get(IMU_STEM), (0, 2, 3, 4, 8, 9, 10), remarks, progress):
+def own_files(files: Sequence[File]) -> Sequence[File]:
+    return files if any(file.stem in (IMU_STEM, GPS_STEM) for file in files) else ()
+
+
+def read_uah(files: Sequence[File], reading: Reading) -> list[SensorTable]:
+    by_stem, streams = {file.stem: file for file in files}, reading.streams
+    for rows in _rows(by_stem.get(IMU_STEM), (0, 2, 3, 4, 8, 9, 10), reading):
         if not len(streams.accel):
             rows = rows[1:]  # the first is the sum of only nine samples
         if len(rows) < 2:
@@ -39,25 +43,24 @@ def read_uah(
         yaw_rps = np.gradient(np.unwrap(yaw, period=YAW_PERIOD_RAD)) / np.gradient(time_s)
         streams.accel.append(np.column_stack([time_s, *np.multiply(force_g, G_MPS2)]))
         streams.gyro.append(np.column_stack([time_s, np.zeros((len(rows), 2)), yaw_rps]))
-    for rows in _rows(by_stem.get(GPS_STEM), (0, 2, 3, 1, 7), remarks, progress):
+    for rows in _rows(by_stem.get(GPS_STEM), (0, 2, 3, 1, 7), reading):
         if not len(streams.gps):  # the phone reports speed 0 until it knows better
             rows = rows[np.argmax(rows[:, SPEED] > 0) :]
         rows[:, SPEED] /= KMH_PER_MPS
         rows[:, SPEED:][rows[:, SPEED : COURSE + 1] < 0] = np.nan
         streams.gps.append(np.column_stack([rows, np.full(len(rows), np.nan)]))
+    return []
 
 
-def _rows(
-    file: File | None, columns: Sequence[int], remarks: Remarks, progress: Progress | None
-) -> Iterator[Array]:
+def _rows(file: File | None, columns: Sequence[int], reading: Reading) -> Iterator[Array]:
     if file is None:
         return
-    table, latest_s = Table(file), -math.inf
+    table, latest_s = DelimitedFile(file), -math.inf
     if len(table.names) <= max(columns):
         raise EdgeError(f"{file.label.name} has only {len(table.names)} columns")
-    for rows in table.read(dict.fromkeys(columns, parse_number), remarks, progress):
+    for rows in table.read(dict.fromkeys(columns, parse_number), reading.remarks, reading.progress):
         rows = rows[~np.isnan(rows).any(axis=1)]
         late, latest_s = find_late(rows[:, 0], latest_s)
-        remarks.skip_rows(file.label.name, LATE, rows[late])
+        reading.remarks.skip_rows(file.label.name, LATE, rows[late])
         if not late.all():
             yield rows[~late, :-1]
