@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
+from edge.fields import fields_of
 from edge.recordings import Recording
 from edge.recordings import open_recording as read
 from edge.replay import judging
 from edge.replay.judging import demo_recording as demo
-from edge.results import Alert, Event, Gap, Motion, Second, Trip
+from edge.results import Alert, Event, Gap, Motion, Second, Trip, latest
 from edge.samples import NO_IMU, Fix
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
 
 Records = NDArray[np.void]  # a structured array; `pandas.DataFrame` takes it as it is
 
+_LONGEST_TEXT = 64  # such as a road's name
 _IMU_FIELDS = ("time_s", "ax_mps2", "ay_mps2", "az_mps2", "gx_rps", "gy_rps", "gz_rps")
 
 
@@ -86,13 +88,12 @@ def judge(recording: Recording, settings: DrivingSettings | None = None) -> Judg
             trip.events += update.events
             trip.alerts += update.alerts
             trip.gaps += update.gaps
-    for trip in trips.values():  # the last report of an event or a gap is the whole of it
-        trip.events = sorted({event[:2]: event for event in trip.events}.values())
-        trip.gaps = sorted({gap[:2]: gap for gap in trip.gaps}.values())
+    for trip in trips.values():
+        trip.events, trip.gaps = latest(trip.events), latest(trip.gaps)
     notes = recording.notes + pipeline.notes + judging.models_for(settings).problems
     return Judgement(list(trips.values()), np.concatenate(motion), np.concatenate(seconds), notes)
 
 
 def _records(kind: Any, rows: Sequence[Any]) -> Records:
-    words = ("style", "style_source", "road")
-    return np.array(rows, [(name, "U12" if name in words else float) for name in kind._fields])
+    types = {float: "f8", int: "i8", bool: "?", str: f"U{_LONGEST_TEXT}"}
+    return np.array(rows, [(field.name, types[field.type]) for field in fields_of(kind)])

@@ -2,13 +2,18 @@
 
 Vehicle axes are x forward, y left and z up. An unknown number is NaN in the time series and None
 in a trip's summary; an unknown word is "unknown".
+
+These declarations are the only list of each record's fields: the database, the journal, JSON, MQTT
+and Parquet follow them (see fields.py). Add a field at the end of its record, with a default, which
+is then its value in all that was stored before.
 """
 
-from __future__ import annotations
-
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import nan
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from edge.fields import Located
 
 if TYPE_CHECKING:  # commands that only list trips start faster without numpy
     from edge.calibration import Calibration
@@ -42,8 +47,8 @@ class Second(NamedTuple):
 
     time_s: float
     utc_s: float
-    lat_deg: float
-    lon_deg: float
+    lat_deg: Located[float]
+    lon_deg: Located[float]
     speed_mps: float
     distance_m: float  # covered in this second, or since the last fix when it ends a GPS gap
     long_mps2: float  # means over the second
@@ -60,16 +65,15 @@ class Second(NamedTuple):
 
 
 class Event(NamedTuple):
-    """Reported when it starts and again as it grows: a later one with the same `time_s` and
-    `kind` replaces the earlier."""
+    """Reported when it starts and again as it grows; see `latest`."""
 
     time_s: float
     kind: str
     peak_g: float  # positive; NaN for overspeed
     duration_s: float
     speed_mps: float  # at the start; the highest for overspeed
-    lat_deg: float
-    lon_deg: float
+    lat_deg: Located[float]
+    lon_deg: Located[float]
     reason: str
 
 
@@ -87,6 +91,15 @@ class Gap(NamedTuple):
     time_s: float
     device: str  # "imu" or "gps"
     duration_s: float
+
+
+Report = TypeVar("Report", Event, Gap)
+
+
+def latest(reports: Iterable[Report]) -> list[Report]:
+    """The last report of each event or gap, in time order. It is known by its start and kind."""
+    last = {(r.time_s, r.kind if isinstance(r, Event) else r.device): r for r in reports}
+    return [last[key] for key in sorted(last)]
 
 
 @dataclass(frozen=True)
@@ -113,7 +126,7 @@ class Trip:
     driver_confidence: float | None
     driver_status: str  # "recognised", "unrecognised", "indistinct", "default" or "unknown"
     propensity: str
-    calibration: Calibration | None  # what the pipeline held when the trip began
+    calibration: "Calibration | None"  # what the pipeline held when the trip began
     judged_by: dict[str, str]  # "version", "models" (digests) and "settings" (JSON)
 
     @property
@@ -131,8 +144,8 @@ class TripUpdate:
 
     trip: Trip  # renewed when its state changes and every 30 s; the same object in between
     clock_offset_s: float  # trip's clock minus this boot's: not 0 once a trip is resumed
-    imu: Array
-    fixes: list[Fix] = field(default_factory=list)
+    imu: "Array"
+    fixes: list["Fix"] = field(default_factory=list)
     seconds: list[Second] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
@@ -146,7 +159,7 @@ class ImpactTrace(NamedTuple):
     trip_uuid: str | None  # None while parked
     event: Event  # on the trip's clock, like `imu`; the last piece has the final peak
     utc_s: float
-    imu: Array
+    imu: "Array"
 
 
 @dataclass

@@ -11,7 +11,7 @@ from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
 from edge.replay import judging
 from edge.replay.workers import in_order
-from edge.results import Alert, Event, Second, Trip
+from edge.results import Alert, Event, Second, Trip, latest
 from edge.store import edits, queries, raw
 from edge.store.database import Row, reading, writing
 from edge.trips.tally import Tally
@@ -56,8 +56,7 @@ def _try_to_judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judg
 def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     if trip["journal_key"]:  # an imported copy of an open trip has none, and nothing adds to it
         raise EdgeError(f"trip {trip['id']} is still open")
-    seconds, alerts = [], []
-    events: dict[tuple[float, str], Event] = {}
+    seconds, events, alerts = [], [], []
     with reading(database) as db:
         profiles = edits.driver_profiles(db)
         roster = Roster.from_profiles(profiles) if profiles else None
@@ -67,7 +66,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         for results in all_results:
             seconds += results.seconds
             for update in results.trips:
-                events |= {(event.time_s, event.kind): event for event in update.events}
+                events += update.events
                 alerts += update.alerts
                 has_moved = True
     if not has_moved:
@@ -79,7 +78,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     )
     for second in seconds:
         tally.add_second(second)
-    in_time_order = [events[key] for key in sorted(events)]
-    for event in in_time_order:
+    events = latest(events)
+    for event in events:
         tally.add_event(event)
-    return _Judgement(tally.summary(trip["state"]), seconds, in_time_order, alerts)
+    return _Judgement(tally.summary(trip["state"]), seconds, events, alerts)

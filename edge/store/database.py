@@ -1,23 +1,33 @@
-"""Opening a trip database, and transactions on it."""
+"""Opening a trip database, to read or to write."""
 
 import os
 import sqlite3
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from edge.errors import EdgeError
-from edge.store import schema
+from edge.store import migration, schema
+from edge.store.sql import (
+    BUSY_TIMEOUT_S,
+    LOG_LIMIT_BYTES,
+    PAGE_BYTES,
+    Database,
+    Row,
+    connect,
+    insert,
+    scalar,
+    select,
+    storable,
+    transaction,
+    update,
+)
 
-Database = sqlite3.Connection
-Row = dict[str, Any]  # keyed by column
-
-PAGE_BYTES = 2048  # a commit writes whole pages, and a second of samples fits in one of these
-BUSY_TIMEOUT_S = 10.0
-_WAL_LIMIT_BYTES = 4_000_000
+# What code outside the store needs to hold a connection and the rows that it gives.
+__all__ = ["Database", "Row", "transaction"]
+__all__ += ["BUSY_TIMEOUT_S", "PAGE_BYTES", "insert", "scalar", "select", "storable", "update"]
 
 
 class DamagedError(EdgeError):
@@ -48,20 +58,14 @@ def reading(path: Path, *, with_journal: bool = True) -> Iterator[Database]:
         with _explained(path):
             db.execute("PRAGMA temp_store = MEMORY")
             db.execute("BEGIN")
-            version = _format_version(db, path)
-        if version == len(schema.MIGRATIONS):
+            is_old = _format_version(db, path) < schema.FORMAT
+            selects = migration.stand_in(db) if is_old else {}
             if with_journal:
-                with _explained(path):
-                    _show_journal(db)
-            db.execute("PRAGMA query_only = ON")
-            yield db
-            return
-        with closing(_connect("")) as upgraded:  # a temporary file, so the original is untouched
-            db.backup(upgraded)
-            with transaction(upgraded):
-                schema.migrate(upgraded)
-            _show_journal(upgraded)
-            yield upgraded
+                selects |= _with_journal(db, selects)
+            for table, sql in selects.items():  # SQLite prefers these to tables of the same name
+                db.execute(f"CREATE TEMP VIEW {table} AS {sql}")
+        db.execute("PRAGMA query_only = ON")
+        yield db
 
 
 @contextmanager
@@ -91,17 +95,17 @@ def open_to_write(
             version = _format_version(reader, path)
             if check:
                 require_sound(reader, path)
-        db = _connect(f"{path.resolve().as_uri()}?mode=rw")
+        db = connect(f"{path.resolve().as_uri()}?mode=rw")
         try:
             db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
             db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             _set_journal_mode(db, "WAL" if durable else "MEMORY")
-            db.execute(f"PRAGMA journal_size_limit = {_WAL_LIMIT_BYTES}")
+            db.execute(f"PRAGMA journal_size_limit = {LOG_LIMIT_BYTES}")
+            db.execute("PRAGMA wal_autocheckpoint = 0")  # see `sql.checkpoint`
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA temp_store = MEMORY")
-            if version < len(schema.MIGRATIONS):
-                with transaction(db):
-                    schema.migrate(db)
+            if version < schema.FORMAT:
+                migration.migrate(db)
             db.execute("PRAGMA foreign_keys = ON")
         except BaseException:
             db.close()
@@ -126,64 +130,19 @@ def create_private(path: Path) -> None:
         path.chmod(mode)  # whatever the umask
 
 
-@contextmanager
-def transaction(db: Database) -> Iterator[None]:
-    """All or nothing. Inside another transaction, it is part of that one."""
-    if db.in_transaction:
-        yield
-        return
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        db.rollback()
-
-
-def select(db: Database, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-    cursor = db.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, values, strict=True)) for values in cursor]
-
-
-def scalar(db: Database, sql: str, parameters: Sequence[Any] = ()) -> Any:
-    """The first column of the first row, or None without a row."""
-    row = db.execute(sql, parameters).fetchone()
-    return None if row is None else row[0]
-
-
-def insert(db: Database, table: str, values: Mapping[str, Any]) -> int:
-    """Return the new row's id. The table and the keys must come from code, never from input."""
-    sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
-    return db.execute(sql, tuple(values.values())).lastrowid or 0
-
-
-def update(db: Database, table: str, row_id: int, values: Mapping[str, Any]) -> None:
-    assignments = ", ".join(f"{name} = ?" for name in values)
-    db.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", (*values.values(), row_id))
-
-
-def storable(text: str) -> str:
-    """File names and arguments may hold bytes that are not UTF-8, which SQLite refuses."""
-    return text.encode(errors="replace").decode()
-
-
 def sibling(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
 
 
-def _show_journal(db: Database) -> None:
-    if trips := select(db, "SELECT * FROM trips WHERE journal_key IN (SELECT key FROM journal)"):
+def _with_journal(db: Database, sources: dict[str, str]) -> dict[str, str]:
+    sql = (
+        "SELECT id, start_s, journal_key FROM trips WHERE journal_key IN (SELECT key FROM journal)"
+    )
+    if trips := select(db, sql):
         from edge.store import unfiled  # it needs numpy
 
-        unfiled.show(db, trips)
-
-
-def _connect(uri: str) -> Database:
-    # The daemon opens it on one thread and then hands it to another.
-    return sqlite3.connect(
-        uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
-    )
+        return unfiled.complete(db, trips, sources)
+    return {}
 
 
 def _connect_to_read(path: Path) -> Database:
@@ -192,11 +151,11 @@ def _connect_to_read(path: Path) -> Database:
     may_write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
     if not sibling(path, "-wal").exists():
         # Only a connection that may write removes the -wal and -shm files that it makes.
-        return _connect(f"{uri}?mode=rw" if may_write else f"{uri}?immutable=1")
+        return connect(f"{uri}?mode=rw" if may_write else f"{uri}?immutable=1")
     if may_write or sibling(path, "-shm").exists():
-        return _connect(f"{uri}?mode=ro")
+        return connect(f"{uri}?mode=ro")
     # A copy with its log, where no index file can be made: keep the index in memory.
-    db = _connect(f"{uri}?mode=ro&vfs=unix-none")
+    db = connect(f"{uri}?mode=ro&vfs=unix-none")
     db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db
 
@@ -234,7 +193,7 @@ def _format_version(db: Database, path: Path) -> int:
     ).fetchone()
     if application != schema.APPLICATION_ID and (application or version or tables):
         raise EdgeError(f"{path}: this is another program's database, not one of trips")
-    if version > len(schema.MIGRATIONS):
+    if version > schema.FORMAT:
         raise EdgeError(f"{path}: made by a newer edge (format {version}); upgrade to open it")
     return int(version)
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from edge.errors import EdgeError
-from edge.store import rows
-from edge.store.database import BUSY_TIMEOUT_S, Database, Row, scalar, transaction
+from edge.store import rows, schema, sql
 from edge.store.edits import checked_name, unenrol_trip
 from edge.store.queries import driver_names, find_trip
 from edge.store.scrubbing import erase_rows, rewrite_small_tables
+from edge.store.sql import BUSY_TIMEOUT_S, Database, Row, transaction
 
-_TABLES_OF_A_TRIP = ("seconds", "events", "alerts", "gaps", "labels", "raw_samples")
 _TRIES = 100
 
 
@@ -69,17 +68,20 @@ def _erasing(db: Database) -> Iterator[None]:
 
 
 def _empty_log(db: Database) -> None:
-    """Move the zeroed pages into the file and cut the log, which still holds the old ones."""
-    # A checkpoint that waits for a reader would shut the daemon out meanwhile. So wait outside.
-    db.execute("PRAGMA busy_timeout = 0")
+    """Move the zeroed pages into the file and cut the log, which still holds the old ones.
+
+    The first write after a complete checkpoint starts the log afresh, and cuts it to the limit.
+    """
+    db.execute("PRAGMA journal_size_limit = 0")
     try:
         for _ in range(_TRIES):
-            is_blocked = scalar(db, "PRAGMA wal_checkpoint(TRUNCATE)")
-            if not is_blocked:
+            sql.checkpoint(db)
+            db.execute(f"PRAGMA user_version = {schema.FORMAT}")  # writes one page
+            if sql.log_bytes(db) < 2 * sql.PAGE_BYTES:
                 return
             time.sleep(BUSY_TIMEOUT_S / _TRIES)
     finally:
-        db.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000:.0f}")
+        db.execute(f"PRAGMA journal_size_limit = {sql.LOG_LIMIT_BYTES}")
     raise EdgeError(
         "deleted, but traces remain while another program reads the database:"
         " close it and run `edge delete --traces`"
@@ -89,7 +91,7 @@ def _empty_log(db: Database) -> None:
 def _erase_trip(db: Database, trip: Row) -> None:
     uuid = trip["uuid"]
     _erase_impacts(db, "trip_uuid = ?", uuid)
-    for table in _TABLES_OF_A_TRIP:
+    for table in schema.TABLES_OF_A_TRIP:
         erase_rows(db, table, trip["id"])
     db.execute("DELETE FROM trips WHERE id = ?", (trip["id"],))
     db.execute("UPDATE boxes SET last_trip_id = NULL WHERE last_trip_id = ?", (trip["id"],))
@@ -106,8 +108,8 @@ def _erase_trip(db: Database, trip: Row) -> None:
 
 
 def _erase_impacts(db: Database, condition: str, value: str) -> int:
-    sql = f"DELETE FROM impacts WHERE {condition} RETURNING id, uuid"
-    erased = db.execute(sql, (value,)).fetchall()
+    statement = f"DELETE FROM impacts WHERE {condition} RETURNING id, uuid"
+    erased = db.execute(statement, (value,)).fetchall()
     for impact_id, uuid in erased:
         db.execute("DELETE FROM impact_samples WHERE impact_id = ?", (impact_id,))
         _bury(db, uuid)

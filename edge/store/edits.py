@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from edge.errors import EdgeError
 from edge.results import Alert, Event, Second, Trip
-from edge.store import rows
-from edge.store.database import Database, scalar, transaction
+from edge.store import columns, rows
 from edge.store.queries import find_trip
+from edge.store.sql import Database, scalar, transaction
 
 LONGEST_NAME = 80
 
@@ -73,7 +73,7 @@ def replace_judgement(
         stored = find_trip(db, trip_id)
         if stored["journal_key"]:
             raise EdgeError(f"trip {trip_id} is still being recorded")
-        values = rows.summary_columns(trip) | {"state": stored["state"]}
+        values = columns.summary_values(trip) | {"state": stored["state"]}
         if stored["start_utc_s"] is not None:
             ahead_s = stored["start_utc_s"] - stored["start_s"]
             values["start_utc_s"] = trip.start_s + ahead_s

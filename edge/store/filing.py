@@ -1,4 +1,4 @@
-"""Putting a trip's summary, a batch of its data or an impact into the tables."""
+"""Putting a trip's summary, its newest data or an impact into the tables."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,11 @@ import numpy as np
 from edge.geo import distance_m
 from edge.results import Alert, Event, Gap, ImpactTrace, Second, Trip
 from edge.samples import TIME
-from edge.store import rows
-from edge.store.database import Database, insert, scalar, select, update
-from edge.store.journal import Batch
+from edge.store import columns, rows
+from edge.store.journal import TripData
 from edge.store.packing import pack_fixes, pack_imu
 from edge.store.scrubbing import update_seconds
+from edge.store.sql import Database, insert, scalar, select, update
 
 # A trip starts this far from the last one's end without anyone pulling the plug: the vehicle
 # drives off while the box boots, and on while the GPS looks for its first fix.
@@ -27,7 +27,7 @@ class Origin(NamedTuple):
 
 def file_summary(db: Database, origin: Origin, trip: Trip, journal_key: str | None) -> int:
     """Add or revise the trip's row, and return its id."""
-    values = rows.summary_columns(trip) | {"journal_key": journal_key}
+    values = columns.summary_values(trip) | {"journal_key": journal_key}
     if trip.start_utc_s is None:
         del values["start_utc_s"]  # it may have been filled in from another trip of this boot
     trip_id: int | None = scalar(db, "SELECT id FROM trips WHERE uuid = ?", (trip.uuid,))
@@ -45,9 +45,9 @@ def file_summary(db: Database, origin: Origin, trip: Trip, journal_key: str | No
     return trip_id
 
 
-def file_batch(db: Database, trip_id: int, batch: Batch) -> None:
+def file_data(db: Database, trip_id: int, data: TripData) -> None:
     """What is stored already is left out: a commit may reach the disk and yet report failure."""
-    imu, fixes, seconds = batch.imu, batch.fixes, batch.seconds
+    imu, fixes, seconds = data.imu, data.fixes, data.seconds
     newest = "SELECT time_s FROM seconds WHERE trip_id = ? ORDER BY rowid DESC LIMIT 1"
     stored_s = scalar(db, newest, (trip_id,))
     if stored_s is not None and seconds and seconds[0].time_s <= stored_s:
@@ -59,10 +59,10 @@ def file_batch(db: Database, trip_id: int, batch: Batch) -> None:
         span = {"trip_id": trip_id, "start_s": min(times_s), "end_s": max(times_s)}
         insert(db, "raw_samples", span | {"imu": pack_imu(imu), "fixes": pack_fixes(fixes)})
     rows.add_items(db, trip_id, Second, seconds)
-    rows.add_items(db, trip_id, Event, batch.events)
-    rows.add_items(db, trip_id, Alert, batch.alerts)
-    rows.add_items(db, trip_id, Gap, batch.gaps)
-    if batch.events or batch.alerts:
+    rows.add_items(db, trip_id, Event, data.events)
+    rows.add_items(db, trip_id, Alert, data.alerts)
+    rows.add_items(db, trip_id, Gap, data.gaps)
+    if data.events or data.alerts:
         rows.count_items(db, trip_id)
 
 
@@ -71,15 +71,14 @@ def file_impact(db: Database, origin: Origin, pieces: list[ImpactTrace]) -> None
     last = pieces[-1]
     if rows.was_deleted(db, last.uuid) or rows.was_deleted(db, last.trip_uuid):
         return
-    values = last.event._asdict() | {"utc_s": last.utc_s, "trip_uuid": last.trip_uuid}
-    del values["kind"]
+    values = columns.impact_values(last)
     stored = db.execute("SELECT id, revision FROM impacts WHERE uuid = ?", (last.uuid,)).fetchone()
     if stored:
         impact_id, revision = stored
         update(db, "impacts", impact_id, values | {"revision": revision + 1})
     else:
         rows.add_box(db, origin.box_id)
-        values |= {"uuid": last.uuid, "box_id": origin.box_id, "boot_id": origin.boot_id}
+        values |= {"box_id": origin.box_id, "boot_id": origin.boot_id}
         impact_id = insert(db, "impacts", values)
     imu = np.concatenate([piece.imu for piece in pieces])
     insert(db, "impact_samples", {"impact_id": impact_id, "imu": pack_imu(imu)})

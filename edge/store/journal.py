@@ -2,7 +2,10 @@
 
 A commit that grows a table rewrites several pages. The journal's slots have a fixed size and are
 overwritten in place, so a second of driving costs one page. The slots that count are those that
-bear the key in the trip's row: filing a batch changes that key, and nothing has to be erased.
+bear the key in the trip's row: filing them changes that key, and nothing has to be erased.
+
+An entry is compressed JSON, followed by the packed IMU samples. In the JSON each record is a list
+of its values, so a record from an older release is merely shorter, and the defaults complete it.
 """
 
 import json
@@ -15,18 +18,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.results import Alert, Event, Gap, Second, TripUpdate
+from edge.results import Alert, Event, Gap, Second, TripUpdate, latest
 from edge.samples import NO_IMU, Array, Fix
-from edge.store.database import PAGE_BYTES, Database
 from edge.store.packing import pack_imu, unpack_imu
+from edge.store.sql import PAGE_BYTES, Database
 
+VERSION = 2  # version 1 was a bare list of the five lists
 SLOTS = 60
 SLOT_BYTES = PAGE_BYTES - 60  # what fits in a page beside the key and SQLite's headers
 _LENGTHS = struct.Struct("<II")
+_RECORDS = {"fixes": Fix, "seconds": Second, "events": Event, "alerts": Alert, "gaps": Gap}
 
 
 @dataclass
-class Batch:
+class TripData:
     """What a run of updates adds to one trip."""
 
     imu_pieces: list[Array] = field(default_factory=list)
@@ -47,9 +52,9 @@ class Batch:
         self.seconds += update.seconds
         self.alerts += update.alerts
         if update.events:
-            self.events = list({e[:2]: e for e in (*self.events, *update.events)}.values())
+            self.events = latest(self.events + update.events)
         if update.gaps:
-            self.gaps = list({gap[:2]: gap for gap in (*self.gaps, *update.gaps)}.values())
+            self.gaps = latest(self.gaps + update.gaps)
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -59,11 +64,11 @@ def new_key() -> str:
     return os.urandom(8).hex()
 
 
-def encode(batch: Batch) -> list[bytes]:
+def encode(data: TripData) -> list[bytes]:
     """As many slots as it takes: one, at the box's own rates."""
-    lists = [batch.fixes, batch.seconds, batch.events, batch.alerts, batch.gaps]
-    text = zlib.compress(json.dumps(lists, default=float).encode(), 1, wbits=9)
-    imu = pack_imu(batch.imu)
+    content = {"version": VERSION} | {name: getattr(data, name) for name in _RECORDS}
+    text = zlib.compress(json.dumps(content, default=float).encode(), 1, wbits=9)
+    imu = pack_imu(data.imu)
     entry = _LENGTHS.pack(len(text), len(imu)) + text + imu
     starts = range(0, len(entry), SLOT_BYTES)
     return [entry[start : start + SLOT_BYTES].ljust(SLOT_BYTES, b"\0") for start in starts]
@@ -76,22 +81,21 @@ def write(db: Database, key: str, first_slot: int, slots: list[bytes]) -> None:
     )
 
 
-def read(db: Database, key: str) -> Batch:
+def read(db: Database, key: str) -> TripData:
     """Everything under `key`, up to the first entry that the card has damaged."""
     rows = db.execute("SELECT data FROM journal WHERE key = ? ORDER BY slot", (key,))
-    batch = Batch()
-    for text, imu in _entries(b"".join(data for (data,) in rows)):
+    data = TripData()
+    for text, imu in _entries(b"".join(slot for (slot,) in rows)):
         try:
-            fixes, seconds, events, alerts, gaps = json.loads(zlib.decompress(text))
-            batch.imu_pieces.append(unpack_imu(imu))
+            content = json.loads(zlib.decompress(text))
+            data.imu_pieces.append(unpack_imu(imu))
         except (zlib.error, EdgeError):
             break
-        batch.fixes += map(Fix._make, fixes)
-        batch.seconds += map(Second._make, seconds)
-        batch.events += map(Event._make, events)
-        batch.alerts += map(Alert._make, alerts)
-        batch.gaps += map(Gap._make, gaps)
-    return batch
+        if isinstance(content, list):
+            content = dict(zip(_RECORDS, content, strict=False))
+        for name, record in _RECORDS.items():
+            getattr(data, name).extend(record(*values) for values in content.get(name, ()))
+    return data
 
 
 def _entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from edge.errors import EdgeError
 from edge.results import PROPENSITIES, ROADS, STYLES
 from edge.store import rows
-from edge.store.database import Database, Row, transaction
 from edge.store.queries import find_trip, list_trips
+from edge.store.sql import Database, Row, transaction
 
 LABEL_VALUES = {"style": STYLES, "road": ROADS, "propensity": PROPENSITIES}
 

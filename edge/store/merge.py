@@ -11,25 +11,18 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from edge.results import Alert, Event, Gap, Second
-from edge.store import rows
+from edge.store import columns, rows
 from edge.store.database import Database, Row, insert, scalar, select, transaction, update
 from edge.store.labels import replace_labels, trip_labels
 from edge.store.scrubbing import erase_rows
 
 # The columns that mean the same in every database.
 TRIP_COLUMNS = (
-    *("uuid", "revision", "box_id", "boot_id", "recording", "state", "start_s", "end_s"),
-    *("start_utc_s", "distance_m", "max_speed_mps", "score", "score_braking"),
-    *("score_acceleration", "score_cornering", "score_speed", "score_attention", "style"),
-    *("normal_s", "aggressive_s", "inattentive_s", "unknown_s", "road", "propensity"),
-    *("user_driver", "recognised_driver", "driver_confidence", "driver_status"),
+    *("uuid", "revision", "box_id", "boot_id", "recording", "user_driver"),
     *("power_lost_count", "start_jump_m", "moved_unrecorded"),
-    *("start_lat_deg", "start_lon_deg", "end_lat_deg", "end_lon_deg", "calibration", "judged_by"),
+    *(field.name for field in columns.SUMMARY),
 )
-IMPACT_COLUMNS = (
-    *("uuid", "revision", "box_id", "boot_id", "trip_uuid", "time_s", "utc_s", "peak_g"),
-    *("duration_s", "speed_mps", "lat_deg", "lon_deg", "reason"),
-)
+IMPACT_COLUMNS = ("revision", "box_id", "boot_id", *(field.name for field in columns.IMPACT))
 _NOT_IN_SUMMARIES = ("start_lat_deg", "start_lon_deg", "end_lat_deg", "end_lon_deg", "calibration")
 _OPEN_STATES = ("moving", "standing")
 _DRIVEN_S_PER_COMMIT = 3 * 3600  # short enough for a daemon that writes to the same file

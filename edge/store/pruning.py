@@ -3,7 +3,7 @@
 import shutil
 
 from edge.config.storage import StorageSettings
-from edge.store.database import PAGE_BYTES, Database, scalar, transaction
+from edge.store.sql import PAGE_BYTES, Database, scalar, transaction
 
 _BATCHES_AT_ONCE = 8  # erased pages pass through the log, which needs room too
 

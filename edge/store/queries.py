@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from edge.errors import EdgeError
-from edge.results import SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second
-from edge.store.database import Database, Row, scalar, select, storable
+from edge.fields import fields_of
+from edge.results import SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
 from edge.store.rows import read_items
+from edge.store.sql import Database, Row, scalar, select, storable
 from edge.units import KMH_PER_MPS
 
 TRIPS = "trips JOIN boxes ON boxes.id = trips.box_id"
@@ -129,12 +130,13 @@ def trips_json(db: Database, trips: Sequence[Row]) -> list[Row]:
 
 
 _LISTS = {"events": "time_s", "alerts": "time_s", "gaps": "time_s", "labels": "start_s"}
+_IN_OTHER_UNITS = ("distance_m", "max_speed_mps")
 _AS_STORED = (
-    *("id", "uuid", "revision", "box_id", "vehicle", "recording", "state"),
-    *("start_utc_s", "start_s", "end_s", "duration_s", "score", "style", "road", "propensity"),
-    *("driver", "user_driver", "recognised_driver", "driver_confidence", "driver_status"),
-    *("power_lost_count", "start_jump_m"),
+    *("id", "revision", "box_id", "vehicle", "recording"),
+    *(field.name for field in fields_of(Trip) if field.name not in _IN_OTHER_UNITS),
+    *("duration_s", "user_driver", "recognised_driver", "power_lost_count", "start_jump_m"),
 )
+_FLAGS = ("moved_unrecorded", "unplugged", *(f.name for f in fields_of(Trip) if f.type is bool))
 
 
 def _summary_json(trip: Row) -> Row:
@@ -143,8 +145,7 @@ def _summary_json(trip: Row) -> Row:
         "max_speed_kmh": _scaled(trip["max_speed_mps"], KMH_PER_MPS),
         "score_parts": {part: trip[f"score_{part}"] for part in SCORE_PARTS},
         "style_seconds": {style: trip[f"{style}_s"] for style in (*STYLES, UNKNOWN)},
-        "moved_unrecorded": bool(trip["moved_unrecorded"]),
-        "unplugged": bool(trip["unplugged"]),
+        **{flag: bool(trip[flag]) for flag in _FLAGS},
     }
 
 

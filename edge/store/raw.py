@@ -7,8 +7,8 @@ import numpy as np
 from edge.calibration import Calibration
 from edge.errors import EdgeError
 from edge.samples import NO_IMU, Array, Block
-from edge.store.database import Database, Row
 from edge.store.packing import unpack_fixes, unpack_imu
+from edge.store.sql import Database, Row
 
 
 def trip_blocks(db: Database, trip: Row) -> Iterator[Block]:

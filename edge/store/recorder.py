@@ -12,8 +12,8 @@ from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results
 from edge.store import database, edits, identity, pruning, raw, recovery
-from edge.store.database import Database, Row, scalar
 from edge.store.filing import Origin
+from edge.store.sql import Database, Row, checkpoint, scalar
 from edge.store.writer import Writer
 from edge.trips.tally import Tally
 
@@ -136,7 +136,7 @@ class Recorder:
                 log.warning("%s", self.warning)
                 return True
             if self._db and database.error_code(error) == sqlite3.SQLITE_FULL:
-                self._db.execute("PRAGMA wal_checkpoint(RESTART)")  # so that the log is reused
+                checkpoint(self._db)  # so that the log is reused
                 return bool(pruning.prune(self._db, float("inf")))
         return False
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 from edge.results import Event, Second
-from edge.store import filing, journal, rows
-from edge.store.database import Database, Row, select, sibling, transaction
+from edge.store import columns, filing, journal, rows
+from edge.store.database import sibling
+from edge.store.sql import Database, Row, select, transaction
 from edge.trips.tally import Tally, state_after_cut
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ def recover(db: Database, box_id: str, new_tally: NewTally) -> Tally | None:
     tallies = {}
     with transaction(db):
         for trip in select(db, "SELECT * FROM trips WHERE journal_key NOTNULL"):
-            filing.file_batch(db, trip["id"], journal.read(db, trip["journal_key"]))
+            filing.file_data(db, trip["id"], journal.read(db, trip["journal_key"]))
             tally = tallies[trip["id"]] = rebuild(db, trip, new_tally)
             _close(db, trip, tally)
     sql = "SELECT trips.* FROM trips JOIN boxes ON last_trip_id = trips.id WHERE boxes.id = ?"
@@ -61,7 +62,7 @@ def _close(db: Database, trip: Row, tally: Tally | None) -> None:
     values: Row = {"state": state}
     if tally:
         state = state if state == "parked" else state_after_cut(tally)
-        values = rows.summary_columns(tally.summary(state))
+        values = columns.summary_values(tally.summary(state))
         del values["judged_by"]  # the models may have been replaced since they judged the seconds
     values["power_lost_count"] = trip["power_lost_count"] + (state == "power_lost")
     rows.revise(db, trip["id"], values | {"journal_key": None})

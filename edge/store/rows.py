@@ -1,45 +1,18 @@
 """How the pipeline's results map to rows. Everything that changes a trip shares these."""
 
 import hashlib
-import json
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from edge.results import EVENT_KINDS, SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
-from edge.store.database import Database, Row, scalar, update
+from edge.fields import Field, fields_of
+from edge.results import Alert, Event, Gap, Second
+from edge.store.columns import COUNTS, TABLE_OF
 from edge.store.scrubbing import erase_rows
+from edge.store.sql import Database, Row, scalar, update
 
 Item = TypeVar("Item", Second, Event, Alert, Gap)
-TABLE_OF = {Second: "seconds", Event: "events", Alert: "alerts", Gap: "gaps"}
-COUNT_COLUMNS = ("event_count", *(f"{kind}_count" for kind in EVENT_KINDS), "alert_count")
-
-
-def summary_columns(trip: Trip) -> Row:
-    start, end = trip.start_position or (None, None), trip.end_position or (None, None)
-    return {
-        "state": trip.state,
-        "start_s": trip.start_s,
-        "end_s": trip.end_s,
-        "start_utc_s": trip.start_utc_s,
-        "start_lat_deg": start[0],
-        "start_lon_deg": start[1],
-        "end_lat_deg": end[0],
-        "end_lon_deg": end[1],
-        "distance_m": trip.distance_m,
-        "max_speed_mps": trip.max_speed_mps,
-        "score": trip.score,
-        **{f"score_{part}": trip.score_parts.get(part) for part in SCORE_PARTS},
-        "style": trip.style,
-        **{f"{style}_s": trip.style_seconds.get(style, 0) for style in (*STYLES, UNKNOWN)},
-        "road": trip.road,
-        "propensity": trip.propensity,
-        "recognised_driver": trip.driver,
-        "driver_confidence": trip.driver_confidence,
-        "driver_status": trip.driver_status,
-        "calibration": trip.calibration.to_text() if trip.calibration else None,
-        "judged_by": json.dumps(trip.judged_by),
-    }
+COUNT_COLUMNS = tuple(field.name for field in COUNTS)
 
 
 def add_items(db: Database, trip_id: int, kind: type[Item], items: Iterable[Sequence[Any]]) -> None:
@@ -60,19 +33,24 @@ def read_items(db: Database, trip_id: int, kind: type[Item]) -> list[Item]:
     """A trip's seconds, events, alerts or gaps in time order, with NaN for what is unknown."""
     values = ", ".join(kind._fields)
     sql = f"SELECT {values} FROM {TABLE_OF[kind]} WHERE trip_id = ? ORDER BY 1, 2"
-    return [
-        kind._make([math.nan if value is None else value for value in row])
-        for row in db.execute(sql, (trip_id,))
-    ]
+    by_column = zip(*db.execute(sql, (trip_id,)), strict=True)
+    return list(map(kind._make, zip(*map(_restored, fields_of(kind), by_column), strict=True)))
+
+
+def _restored(field: Field, column: Sequence[Any]) -> Iterable[Any]:
+    """SQLite has neither NaN nor booleans."""
+    if field.type is float and not field.is_optional and None in column:
+        return [math.nan if value is None else value for value in column]
+    return map(bool, column) if field.type is bool else column
 
 
 def count_items(db: Database, trip_id: int) -> None:
     """Lists and trends read these counts, and so need no join."""
-    sql = "SELECT kind, count(*) FROM events WHERE trip_id = ? GROUP BY kind"
-    events = dict(db.execute(sql, (trip_id,)).fetchall())
-    alerts = scalar(db, "SELECT count(*) FROM alerts WHERE trip_id = ?", (trip_id,))
-    counts = (sum(events.values()), *(events.get(kind, 0) for kind in EVENT_KINDS), alerts)
-    update(db, "trips", trip_id, dict(zip(COUNT_COLUMNS, counts, strict=True)))
+    sql = "SELECT kind || '_count', count(*) FROM events WHERE trip_id = ? GROUP BY kind"
+    counts = dict(db.execute(sql, (trip_id,)).fetchall())
+    counts["event_count"] = sum(counts.values())
+    counts["alert_count"] = scalar(db, "SELECT count(*) FROM alerts WHERE trip_id = ?", (trip_id,))
+    update(db, "trips", trip_id, {name: counts.get(name, 0) for name in COUNT_COLUMNS})
 
 
 def revise(db: Database, trip_id: int, values: Row) -> None:

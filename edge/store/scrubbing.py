@@ -8,16 +8,26 @@ minutes. So the small tables are rewritten, and the two large ones only ever shi
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge.store.database import Database
+from edge.fields import fields_of
+from edge.results import Second
+from edge.store import schema
+from edge.store.sql import Database
 
 # Each blank takes as many bytes as the value, so that SQLite overwrites the row where it lies.
 _BLANK_NUMBER = "{0} = iif({0} != round({0}), 0.5, {0})"
-_BLANK_BLOB = "{0} = zeroblob(length({0}))"
-_LARGE_TABLES = {  # what to hide, how, and how many rows fill some pages
-    "seconds": (("lat_deg", "lon_deg"), _BLANK_NUMBER, 150),
-    "raw_samples": (("imu", "fixes"), _BLANK_BLOB, 16),
+_BLANK_BYTES = "{0} = zeroblob(length(CAST({0} AS BLOB)))"
+_SECONDS_BLANKS = {
+    field.name: _BLANK_NUMBER if field.type is float else _BLANK_BYTES
+    for field in fields_of(Second)
+    if field.tells_place
 }
-_SMALL_TABLES = ("trips", "events", "alerts", "labels", "impacts", "drivers", "uploads")
+_LARGE_TABLES = {  # how to blank each telling column, and how many rows fill some pages
+    "seconds": (_SECONDS_BLANKS, 150),
+    "raw_samples": ({"imu": _BLANK_BYTES, "fixes": _BLANK_BYTES}, 16),
+}
+# These hold no position or name, or, like the journal, overwrite their rows in place.
+_LEFT_ALONE = ("boxes", "gaps", "impact_samples", "deleted", "journal")
+_SMALL_TABLES = [table for table in schema.TABLES if table not in (*_LARGE_TABLES, *_LEFT_ALONE)]
 
 
 def erase_rows(db: Database, table: str, trip_id: int) -> None:
@@ -48,14 +58,14 @@ def _blanked(db: Database, table: str, trip_id: int, *, restore_own: bool) -> It
     if table not in _LARGE_TABLES:
         yield
         return
-    columns, blank, reach = _LARGE_TABLES[table]
+    columns, reach = _LARGE_TABLES[table]
     own = {row for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE trip_id = ?", (trip_id,))}
     values = f"SELECT {', '.join(columns)}, rowid FROM {table}"
     kept = set(db.execute(f"{values} WHERE trip_id = ?", (trip_id,))) if restore_own else set()
     for step, side in ((-1, "< ? ORDER BY rowid DESC"), (1, "> ? ORDER BY rowid")):
         for edge in (row for row in own if row + step not in own):
             kept.update(db.execute(f"{values} WHERE rowid {side} LIMIT {reach}", (edge,)))
-    blanks = ", ".join(blank.format(column) for column in columns)
+    blanks = ", ".join(blank.format(column) for column, blank in columns.items())
     rows = sorted(own | {row[-1] for row in kept})
     db.executemany(f"UPDATE {table} SET {blanks} WHERE rowid = ?", zip(rows))
     yield

@@ -1,56 +1,62 @@
 """Showing a reader the seconds that are still in the journal, without changing the file.
 
 They may be the last before a crash, on a card whose box never starts again. The open trips are
-copied to temporary tables and completed there. Temporary views, which SQLite prefers to tables of
-the same name, then put them among the other trips.
+copied to temporary tables and completed there. Their length, end and counts then follow from plain
+sums. Nothing is judged: the score, style and driver stay as the box last filed them.
 """
 
-import json
-
-from edge.behaviour.models import Models
-from edge.config.driving import DrivingSettings, SpeedLimits
-from edge.store import filing, journal, raw, recovery, rows
-from edge.store.database import Database, Row, scalar, update
-from edge.trips.tally import Tally
+from edge.results import STYLES, UNKNOWN
+from edge.store import columns, filing, journal, schema
+from edge.store.sql import Database, Row, scalar, select, update
 
 _TRIP_COLUMN_OF = {"trips": "id"} | dict.fromkeys(
-    [*rows.TABLE_OF.values(), "raw_samples"], "trip_id"
+    [*columns.TABLE_OF.values(), "raw_samples"], "trip_id"
 )
-# These need the box's models and drivers, and hardly change in a minute.
-_AS_LAST_FILED = (
-    "propensity",
-    "recognised_driver",
-    "driver_confidence",
-    "driver_status",
-    "judged_by",
+_TOTALS = (
+    "SELECT max(time_s) AS end_s, sum(distance_m) AS distance_m, max(speed_mps) AS max_speed_mps, "
+    + ", ".join(f"sum(style = '{style}') AS {style}_s" for style in (*STYLES, UNKNOWN))
+    + " FROM seconds WHERE trip_id = ?"
 )
 
 
-def show(db: Database, trips: list[Row]) -> None:
+def complete(db: Database, trips: list[Row], sources: dict[str, str]) -> dict[str, str]:
+    """Return a SELECT for each table that has the open trips in full among the others.
+
+    `sources` has the SELECT to read in place of a table, where that is of an older format.
+    """
     ids = ", ".join(str(trip["id"]) for trip in trips)
+    selects = {}
     for table, trip_column in _TRIP_COLUMN_OF.items():
-        definition = scalar(db, "SELECT sql FROM main.sqlite_master WHERE name = ?", (table,))
+        db.execute(f"CREATE TEMP TABLE {table} {schema.TABLES[table]}")
+        source = f"({sources[table]})" if table in sources else f"main.{table}"
         stored = scalar(db, "SELECT group_concat(name) FROM pragma_table_info(?)", (table,))
-        db.execute(definition.replace("CREATE", "CREATE TEMP", 1))
+        every = scalar(db, "SELECT group_concat(name) FROM pragma_table_xinfo(?)", (table,))
         db.execute(
             f"INSERT INTO temp.{table} ({stored})"
-            f" SELECT {stored} FROM main.{table} WHERE {trip_column} IN ({ids})"
+            f" SELECT {stored} FROM {source} WHERE {trip_column} IN ({ids})"
+        )
+        selects[table] = (
+            f"SELECT {every} FROM {source} WHERE {trip_column} NOT IN ({ids})"
+            f" UNION ALL SELECT {every} FROM open_{table}"
         )
     for trip in trips:
-        filing.file_batch(db, trip["id"], journal.read(db, trip["journal_key"]))
-        if tally := recovery.rebuild(db, trip, _new_tally):
-            totals = rows.summary_columns(tally.summary(trip["state"]))
-            update(db, "trips", trip["id"], totals | {name: trip[name] for name in _AS_LAST_FILED})
+        filing.file_data(db, trip["id"], journal.read(db, trip["journal_key"]))
+        _add_up(db, trip)
     for table in _TRIP_COLUMN_OF:
         db.execute(f"ALTER TABLE temp.{table} RENAME TO open_{table}")
-    for table, trip_column in _TRIP_COLUMN_OF.items():
-        db.execute(
-            f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table}"
-            f" WHERE {trip_column} NOT IN ({ids}) UNION ALL SELECT * FROM open_{table}"
-        )
+    return selects
 
 
-def _new_tally(trip: Row) -> Tally:
-    limits = json.loads(json.loads(trip["judged_by"])["settings"])["speed_limit"]
-    settings = DrivingSettings(speed_limit=SpeedLimits(**limits))
-    return Tally(trip["uuid"], trip["start_s"], settings, Models(), raw.trip_calibration(trip))
+def _add_up(db: Database, trip: Row) -> None:
+    (totals,) = select(db, _TOTALS, [trip["id"]])
+    if totals["end_s"] is None:
+        return
+    seconds = select(
+        db, "SELECT time_s, utc_s, lat_deg, lon_deg FROM seconds WHERE trip_id = ?", [trip["id"]]
+    )
+    if located := [second for second in seconds if second["lat_deg"] is not None]:
+        for end, second in (("start", located[0]), ("end", located[-1])):
+            totals |= {f"{end}_{name}": second[name] for name in ("lat_deg", "lon_deg")}
+    if (last := seconds[-1])["utc_s"] is not None:
+        totals["start_utc_s"] = last["utc_s"] - last["time_s"] + trip["start_s"]
+    update(db, "trips", trip["id"], totals)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from edge.store.database import Database, transaction
+from edge.store.sql import Database, transaction
 
 _WAITING = (
     "SELECT id FROM {} WHERE revision >"

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from edge.results import ImpactTrace, Results, Trip
 from edge.store import filing, identity, journal, rows
-from edge.store.database import Database, scalar, storable, transaction, update
 from edge.store.filing import Origin
-from edge.store.journal import Batch
+from edge.store.journal import TripData
+from edge.store.sql import Database, scalar, storable, transaction, update
 
 # What is held while the disk fails: about 10 minutes of samples and 2 hours of track.
 _MOST_IMU_SAMPLES = 60_000
@@ -20,8 +20,10 @@ class _Held:
 
     trip: Trip
     clock_offset_s: float = 0.0
-    unfiled: Batch = field(default_factory=Batch)
-    uncommitted: Batch = field(default_factory=Batch)  # the part that is not in the journal either
+    unfiled: TripData = field(default_factory=TripData)
+    uncommitted: TripData = field(
+        default_factory=TripData
+    )  # the part that is not in the journal either
     filed: Trip | None = None  # the summary that the tables hold
     journal_key: str | None = None
     slots_used: int = 0
@@ -73,9 +75,9 @@ class Writer:
                 places[uuid] = (held.journal_key, slots) if slots else (self._file(db, held), 0)
         for uuid, (key, slots) in places.items():
             held = self._trips[uuid]
-            held.journal_key, held.slots_used, held.uncommitted = key, slots, Batch()
+            held.journal_key, held.slots_used, held.uncommitted = key, slots, TripData()
             if not slots:
-                held.unfiled, held.filed, has_grown = Batch(), held.trip, True
+                held.unfiled, held.filed, has_grown = TripData(), held.trip, True
             if not held.trip.is_open:
                 del self._trips[uuid]
         self._impacts.clear()
@@ -86,21 +88,21 @@ class Writer:
         """After a failed commit, let the oldest data go, so that memory stays bounded."""
         samples_left, seconds_left = _MOST_IMU_SAMPLES, _MOST_SECONDS
         for held in reversed(self._trips.values()):
-            batch = held.unfiled
-            held.uncommitted, held.journal_key = Batch(), None  # so the next commit files it all
-            samples = sum(map(len, batch.imu_pieces))
-            if samples + len(batch.fixes) > samples_left:
+            data = held.unfiled
+            held.uncommitted, held.journal_key = TripData(), None  # so the next commit files it all
+            samples = sum(map(len, data.imu_pieces))
+            if samples + len(data.fixes) > samples_left:
                 self.dropped_imu_samples += samples
-                batch.imu_pieces, batch.fixes, held.has_lost_samples = [], [], True
+                data.imu_pieces, data.fixes, held.has_lost_samples = [], [], True
             else:
-                samples_left -= samples + len(batch.fixes)
-            del batch.seconds[: max(0, len(batch.seconds) - seconds_left)]
-            seconds_left -= len(batch.seconds)
+                samples_left -= samples + len(data.fixes)
+            del data.seconds[: max(0, len(data.seconds) - seconds_left)]
+            seconds_left -= len(data.seconds)
         for uuid in list(self._impacts)[_MOST_IMPACTS:]:
             del self._impacts[uuid]
 
     def _journal(self, db: Database, held: _Held) -> int:
-        """Return how many slots are now in use, or 0 if it is time to file the batch."""
+        """Return how many slots are now in use, or 0 if it is time to file it all."""
         if held.must_file or self._impacts:
             return 0
         stored_key = scalar(db, "SELECT journal_key FROM trips WHERE uuid = ?", (held.trip.uuid,))
@@ -119,7 +121,7 @@ class Writer:
             return None
         key = journal.new_key() if trip.is_open and boot_id else None
         trip_id = filing.file_summary(db, self._origin, trip, key)
-        filing.file_batch(db, trip_id, held.unfiled)
+        filing.file_data(db, trip_id, held.unfiled)
         if held.has_lost_samples:
             update(db, "trips", trip_id, {"raw_pruned": True})
         filing.measure_jump(db, trip_id)

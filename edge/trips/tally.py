@@ -1,4 +1,4 @@
-"""Adds a trip up, in fixed memory. Stored seconds and events rebuild it after a power cut."""
+"""Adds a trip up as it goes. Stored seconds and events rebuild it after a power cut."""
 
 import dataclasses
 import json
@@ -14,7 +14,7 @@ from edge.behaviour.score import PART_OF_KIND, event_points, overall_score, scor
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.motion.gps import MOVING_MPS
-from edge.results import ROADS, STYLES, UNKNOWN, Event, Second, Trip
+from edge.results import ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
 from edge.units import KMH_PER_MPS
 
 _RISKY_SHARE = 0.4  # of the judged seconds: from here on the trip takes a risky style
@@ -46,8 +46,7 @@ class Tally:
         self._road_s: Counter[str] = Counter()
         self._style_m: defaultdict[str, float] = defaultdict(float)
         self._modelled_m = self._limited_m = self._speeding_m = 0.0
-        self._points: defaultdict[str, float] = defaultdict(float)
-        self._newest: dict[str, Event] = {}  # by kind: a later report may replace it
+        self._events: list[Event] = []
         self._propensity = PropensityTally()
         self._driver = DriverTally(drivers)
         self._judged_by = {
@@ -84,19 +83,19 @@ class Tally:
         self._driver.add(second)
 
     def add_event(self, event: Event) -> None:
-        if event.kind in PART_OF_KIND:
-            part, earlier = PART_OF_KIND[event.kind], self._newest.get(event.kind)
-            if earlier and earlier.time_s == event.time_s:
-                self._points[part] -= event_points(earlier)
-            self._points[part] += event_points(event)
-            self._newest[event.kind] = event
+        self._events.append(event)
 
     def summary(self, state: str) -> Trip:
+        self._events = latest(self._events)
+        points: defaultdict[str, float] = defaultdict(float)
+        for event in self._events:
+            if event.kind in PART_OF_KIND:
+                points[PART_OF_KIND[event.kind]] += event_points(event)
         style_m = dict.fromkeys(STYLES, 0.0) | self._style_m
         judged_m = sum(style_m[style] for style in STYLES)
         has_attention = self._modelled_m > _ATTENTION_FROM_M
         parts = score_parts(
-            self._points,
+            points,
             judged_m,
             self._speeding_m / self._limited_m if self._limited_m else None,
             style_m["inattentive"] / self._modelled_m if has_attention else None,

@@ -13,7 +13,7 @@ from edge.pipeline import Pipeline
 from edge.results import Event, Results, Second, Trip, TripUpdate
 from edge.samples import NO_IMU, TIME, Block
 from edge.simulation.vehicle import Sensors, Stretch, drive
-from edge.store import queries
+from edge.store import queries, schema
 from edge.store.database import reading, writing
 from edge.store.recorder import Recorder
 from edge.store.writer import RecordingWriter
@@ -93,6 +93,13 @@ def add_trip(db, uuid, *, day=0, seconds=10, lat_deg=50.0, imu=NO_IMU, **changes
     update = TripUpdate(Trip(**vars(summary) | changes), 0.0, imu, [], track, [event])
     RecordingWriter(db, "made.csv").write(Results(trips=[update]))
     return queries.find_trip(db, uuid)["id"]
+
+
+def later_format(monkeypatch, table, column, in_old_rows=None):
+    """Pretend to be a release that has one more column."""
+    monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
+    monkeypatch.setitem(schema.TABLES, table, schema.TABLES[table].replace("(", f"({column},", 1))
+    monkeypatch.setitem(schema.IN_OLD_ROWS, f"{table}.{column.split()[0]}", in_old_rows)
 
 
 def made(path, count=3):

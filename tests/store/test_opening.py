@@ -12,7 +12,7 @@ import pytest
 from edge.errors import EdgeError
 from edge.store import schema
 from edge.store.database import reading, scalar, sibling, writing
-from tests.store.drives import add_trip, made, recorder, stored
+from tests.store.drives import add_trip, later_format, made, recorder, stored
 
 
 def contents(folder):
@@ -47,21 +47,20 @@ def test_a_missing_or_wrong_file_is_named_and_left_alone(path, edge):
 
 def test_an_older_format_is_read_as_it_is_and_upgraded_by_a_writer(path, monkeypatch):
     before = contents(made(path).parent)
-    later = "ALTER TABLE trips ADD weather TEXT DEFAULT 'dry'"
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, later])
+    later_format(monkeypatch, "trips", "weather TEXT DEFAULT 'dry'")
     assert [trip["weather"] for trip in stored(path)] == ["dry"] * 3
     assert contents(path.parent) == before
     with writing(path) as db:
-        assert scalar(db, "PRAGMA user_version") == len(schema.MIGRATIONS)
+        assert scalar(db, "PRAGMA user_version") == schema.FORMAT
 
 
 def test_a_failed_migration_changes_nothing(path, monkeypatch):
     made(path)
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DELETE FROM trips;\nnonsense"])
+        later_format(patch, "trips", "weather TEXT", in_old_rows="nonsense")
         with pytest.raises(EdgeError), writing(path):
             pass
-    assert len(stored(path)) == 3
+    assert ["weather" in trip for trip in stored(path)] == [False] * 3
 
 
 def test_a_reader_cannot_write(path):
@@ -89,7 +88,7 @@ def test_a_read_only_copy_can_be_listed(path, copied):
         assert len(os.listdir(name)) == 1 + len(copied)
 
 
-def test_listing_loads_no_heavy_library_and_creating_loads_no_pandas(path):
+def test_listing_loads_no_heavy_library_and_nor_does_creating(path):
     script = (
         "import sys, pathlib\n"
         "from edge.cli.main import main\n"
@@ -97,6 +96,6 @@ def test_listing_loads_no_heavy_library_and_creating_loads_no_pandas(path):
         "assert main(['trips', '--db', sys.argv[1]]) == 0\n"
         "assert not {'numpy', 'sqlite_utils'} & set(sys.modules)\n"
         "open_to_write(pathlib.Path(sys.argv[1] + '2'), create=True)\n"
-        "assert 'sqlite_utils' in sys.modules and 'pandas' not in sys.modules"
+        "assert not {'sqlite_utils', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, made(path)], check=True, capture_output=True)

@@ -4,6 +4,7 @@ import bisect
 import json
 import os
 import random
+import re
 import shutil
 import signal
 
@@ -12,7 +13,7 @@ import pytest
 
 from edge.cli.main import main
 from edge.simulation.vehicle import Stretch
-from edge.store import database, queries, raw
+from edge.store import database, queries, raw, sql
 from edge.store.database import reading, scalar, writing
 from tests.store.disk import Disk
 from tests.store.drives import (
@@ -21,6 +22,7 @@ from tests.store.drives import (
     STOP,
     add_trip,
     errand,
+    later_format,
     live,
     made,
     record,
@@ -37,9 +39,15 @@ def results():
     return list(live(samples(script, blow_at_s=BLOW_AT_S)))
 
 
+@pytest.fixture(autouse=True)
+def short_log(monkeypatch):
+    """So that many cuts fall in a checkpoint."""
+    for module in (sql, database):
+        monkeypatch.setattr(module, "LOG_LIMIT_BYTES", 120_000)
+
+
 def play(path, results, after_each=lambda: None, **storage):
     box = recorder(path, **storage)
-    box._db.execute("PRAGMA wal_autocheckpoint = 60")  # so that many cuts fall in a checkpoint
     for result in results:
         box.write(result)
         after_each()
@@ -148,8 +156,7 @@ def test_kills_while_migrating(tmp_path, monkeypatch, kills):
     old = tmp_path / "old.db"
     with writing(old, create=True) as db:
         add_trip(db, "an old trip", seconds=600)
-    later = "ALTER TABLE seconds ADD grade REAL;\nUPDATE seconds SET grade = time_s / 7"
-    monkeypatch.setattr("edge.store.schema.MIGRATIONS", [*database.schema.MIGRATIONS, later])
+    later_format(monkeypatch, "seconds", "grade REAL", in_old_rows="time_s / 7")
 
     def start(name):
         recorder(shutil.copy(old, tmp_path / name)).close()
@@ -190,8 +197,9 @@ def test_a_card_read_after_a_crash_shows_the_whole_trip(path, tmp_path, edge):
 
     def seen():
         exports = [edge("export", "2", "--format", form, "-o", "-") for form in ("csv", "gpx")]
+        exports = [re.sub(r"score \d+, ", "", text) for text in exports]  # as last filed
         trips = json.loads(edge("trips", "--json"))["trips"]
-        same = ("uuid", "end_s", "distance_km", "score", "style_seconds", "events", "alerts")
+        same = ("uuid", "end_s", "distance_km", "style_seconds", "events", "alerts")
         return exports, [[trip[key] for key in same] for trip in trips]
 
     on_the_card = seen()
