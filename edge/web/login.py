@@ -64,7 +64,7 @@ def _token(password: bytes, password_file: Path) -> str:
     """The same after a reboot, which comes with every drive, but not after a new password.
 
     Flask's sessions are no use here: they expire by the box's clock, which may be months out.
-    Nobody on the network knows the file's time, so forging cookies is no way to test guesses.
+    The file's time is mixed in, so that a cookie cannot be made from a guessed password alone.
     """
     written_ns = password_file.stat().st_mtime_ns
     return hashlib.sha256(b"%d %s" % (written_ns, password)).hexdigest()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from edge.results import STYLES, Alert, Event
-from edge.samples import Array
+from edge.samples import TIME, Array
 from edge.store import queries
 from edge.store.database import Database, Row
 from edge.store.labels import Label, trip_labels
@@ -62,15 +62,13 @@ class TripView:
 
     def _series(self, db: Database) -> dict[str, Any] | None:
         """What the page's scripts draw, a value for each second."""
-        rows = db.execute(
-            "SELECT time_s, lat_deg, lon_deg, speed_mps, long_mps2, lat_mps2, style"
-            " FROM seconds WHERE trip_id = ? ORDER BY time_s",
-            (self.trip["id"],),
-        ).fetchall()
-        if not rows:
+        seconds = queries.seconds(db, self.trip["id"])
+        if not seconds:
             return None
-        *columns, styles = zip(*rows, strict=True)
-        time_s, lat_deg, lon_deg, speed_mps, long_mps2, lat_mps2 = np.array(columns, dtype=float)
+        time_s, lat_deg, lon_deg, speed_mps, long_mps2, lat_mps2 = (
+            np.array([getattr(second, name) for second in seconds])
+            for name in ("time_s", "lat_deg", "lon_deg", "speed_mps", "long_mps2", "lat_mps2")
+        )
         located = np.isfinite(lat_deg + lon_deg)
         lat_deg[~located] = np.nan
         lon_deg[located] = np.unwrap(lon_deg[located], period=360)  # across the date line
@@ -84,7 +82,7 @@ class TripView:
             "speed_mps": _rounded(speed_mps, 1),
             "long_g": _rounded(long_mps2 / G_MPS2, 3),
             "lat_g": _rounded(lat_mps2 / G_MPS2, 3),
-            "stretches": _stretches(styles),
+            "stretches": _stretches([second.style for second in seconds]),
             "moments": [
                 {
                     "index": index,
@@ -119,13 +117,13 @@ def pair_up(events: list[Event], alerts: list[Alert]) -> list[Moment]:
 def with_trace(db: Database, impact: Row) -> Row:
     """The impact with its `trace` in the sensor's own axes, or None if no samples came with it."""
     imu = impact_imu(db, impact["id"])
-    trace = {"time_s": _rounded(imu[:, 0] - impact["time_s"], 3)}
+    trace = {"time_s": _rounded(imu[:, TIME] - impact["time_s"], 3)}
     for column, axis in enumerate("xyz", start=1):
         trace[f"{axis}_g"] = _rounded(imu[:, column] / G_MPS2, 2)
     return impact | {"trace": trace if len(imu) else None}
 
 
-def _stretches(styles: tuple[str, ...]) -> list[tuple[str, int, int]]:
+def _stretches(styles: list[str]) -> list[tuple[str, int, int]]:
     """Each run of one style: its first index, and the one after its last."""
     stretches, first = [], 0
     for style, run in itertools.groupby(styles):

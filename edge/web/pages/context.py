@@ -9,9 +9,9 @@ from flask import abort, current_app, request
 
 from edge.config import Config
 from edge.store import queries
-from edge.store.database import Database, reading, writing
+from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
-from edge.web.local_time import YEARS, Zone, midnight_utc_s, zone_named
+from edge.web.local_time import YEARS, Zone, local, midnight_utc_s, zone_named
 
 _CACHE_KB = 16_000  # holds the trips table, which a page reads several times
 
@@ -46,6 +46,12 @@ def write_database() -> AbstractContextManager[Database]:
 def reader_zone() -> Zone:
     """The browser's, which zone.js reports: a box is often left on UTC."""
     return zone_named(request.cookies.get("edge_zone", ""))
+
+
+def dated(trips: list[Row]) -> list[Row]:
+    """The trips, each with its `start` in the reader's zone."""
+    zone = reader_zone()
+    return [trip | {"start": local(trip["start_utc_s"], zone)} for trip in trips]
 
 
 def day_argument(name: str) -> date | None:

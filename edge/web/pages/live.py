@@ -30,5 +30,5 @@ def _render(template: str) -> str:
         return render_template(template, status=status)
     g = math.hypot(status.long_g, status.lat_g)
     rim_g = max(g, _G_METER_RIM_G)
-    ball = (-status.lat_g / rim_g, -status.long_g / rim_g)  # right and down, as parts of the radius
+    ball = {"right": -status.lat_g / rim_g, "down": -status.long_g / rim_g}  # parts of the radius
     return render_template(template, status=status, g=g, ball=ball)

@@ -11,17 +11,14 @@ from flask.typing import ResponseReturnValue
 
 from edge.errors import EdgeError
 from edge.exports import FORMATS, export_trips
-from edge.store import queries
-from edge.store.database import Database, Row, select, transaction
+from edge.store import listing, queries
+from edge.store.database import Database, Row, transaction
 from edge.store.deletion import delete_trip
 from edge.store.edits import set_driver
 from edge.store.labels import LABEL_VALUES, set_label
-from edge.store.queries import TRIPS, VEHICLE
 from edge.store.raw import has_samples
-from edge.web.local_time import local
 from edge.web.pages import context
 from edge.web.report import render_report
-from edge.web.totals import indexed_where
 from edge.web.trip_view import TripView
 
 pages = Blueprint("trips", __name__)
@@ -29,45 +26,35 @@ TRIPS_A_PAGE = 50
 _INSTALLED_FORMATS = {
     name: kind for name, kind in FORMATS.items() if name != "parquet" or find_spec("pyarrow")
 }
-_ONLY = {  # what the list can be narrowed to: the words, and the condition
-    "beeps": ("With beeps", "alert_count > 0"),
-    "aggressive": ("Aggressive", "style = 'aggressive'"),
-    "inattentive": ("Inattentive", "style = 'inattentive'"),
-    "impacts": ("With an impact", "impact_count > 0"),
-    "unplugged": ("Unplugged", "unplugged"),
-    "no-driver": ("Without a driver", "driver ISNULL"),
+_ONLY = {  # what the list can be narrowed to
+    "beeps": "With beeps",
+    "aggressive": "Aggressive",
+    "inattentive": "Inattentive",
+    "impacts": "With an impact",
+    "unplugged": "Unplugged",
+    "no-driver": "Without a driver",
 }
 
 
 @pages.get("/")
 def index() -> str:
     which = context.trip_filter()
-    condition, values = indexed_where(which)
-    if only := _ONLY.get(request.args.get("only", "")):
-        condition += f" AND {only[1]}"
-    zone = context.reader_zone()
+    only = request.args.get("only") if request.args.get("only") in _ONLY else None
     with context.read_database() as db:
-        counting = f"SELECT count(*), sum(distance_m) FROM {TRIPS} WHERE {condition}"
-        total, distance_m = db.execute(counting, values).fetchone()
-        last_page = max(math.ceil(total / TRIPS_A_PAGE), 1)
+        size = listing.size(db, which, only)
+        last_page = max(math.ceil(size["trips"] / TRIPS_A_PAGE), 1)
         page = min(max(request.args.get("page", 1, int), 1), last_page)
-        trips = select(
-            db,
-            f"SELECT trips.*, {VEHICLE} AS vehicle FROM {TRIPS} WHERE {condition}"
-            " ORDER BY sort_utc_s DESC, trips.id DESC LIMIT ? OFFSET ?",
-            [*values, TRIPS_A_PAGE, (page - 1) * TRIPS_A_PAGE],
-        )
-        for trip in trips:
-            trip["start"] = local(trip["start_utc_s"], zone)
+        skipped = (page - 1) * TRIPS_A_PAGE
+        trips = context.dated(listing.trips(db, which, only, "newest", TRIPS_A_PAGE, skipped))
         return render_template(
             "trips.html",
             days=itertools.groupby(trips, lambda trip: trip["start"] and trip["start"].date()),
-            total=total,
-            distance_m=distance_m,
+            total=size["trips"],
+            distance_m=size["distance_m"],
             page=page,
             last_page=last_page,
             filters=context.given("from", "to", "driver", "vehicle", "only"),
-            only_choices={name: words for name, (words, _) in _ONLY.items()},
+            only_choices=_ONLY,
             parked_impacts=len(queries.parked_impacts(db, which)),
             **context.filter_choices(db),
         )

@@ -3,14 +3,11 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date
-from typing import Any
 
-from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
 from edge.results import EVENT_KINDS, SCORE_PARTS
+from edge.store import listing
 from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
-from edge.web.local_time import EARLIEST_UTC_S, LATEST_UTC_S, Zone, local, midnight_utc_s
 
 
 def _mean(score: str) -> str:
@@ -25,11 +22,8 @@ def _rate(count: str) -> str:
     return f"1e5 * sum({count}) {judged} / sum(distance_m) {judged} AS {name}"
 
 
-_MAIN_SUMS = (
-    "count(*) AS trips, sum(distance_m) AS distance_m",
-    _mean("score"),
-    _rate("event_count"),
-)
+_DISTANCE = "sum(distance_m) AS distance_m"
+_MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _mean("score"), _rate("event_count"))
 _ALL_SUMS = (
     *_MAIN_SUMS,
     "sum(duration_s) AS duration_s, sum(unplugged) AS unplugged",
@@ -40,7 +34,8 @@ _ALL_SUMS = (
 
 
 def overall(db: Database, which: TripFilter) -> Row:
-    return _sums(db, which, "NULL AS name", "")[0]
+    (row,) = _sums(db, which, "NULL AS name", "")
+    return row
 
 
 def by_driver(db: Database, which: TripFilter) -> list[Row]:
@@ -53,48 +48,43 @@ def by_vehicle(db: Database, which: TripFilter) -> list[Row]:
 
 
 def by_period(
-    db: Database, which: TripFilter, edges: Sequence[date], zone: Zone, per_driver: bool = False
+    db: Database, which: TripFilter, edges_utc_s: Sequence[float], per_driver: bool = False
 ) -> dict[str | None, list[Row | None]]:
-    """The main figures between each of `edges` and the next, or None where nobody drove.
+    """The main figures between each edge and the next, or None where nobody drove.
 
     The key is the driver; without `per_driver` there is only None.
     """
-    edges_utc_s = [midnight_utc_s(edge, zone) for edge in edges]
     db.create_function("period", 1, lambda utc_s: bisect_right(edges_utc_s, utc_s) - 1)
     which = which._replace(since_utc_s=edges_utc_s[0], until_utc_s=edges_utc_s[-1])
     keys = f"{'driver' if per_driver else 'NULL'} AS name, period(start_utc_s) AS period"
-    periods: dict[str | None, list[Row | None]] = defaultdict(lambda: [None] * (len(edges) - 1))
+    count = len(edges_utc_s) - 1
+    periods: dict[str | None, list[Row | None]] = defaultdict(lambda: [None] * count)
     for row in _sums(db, which, keys, "GROUP BY 1, 2", _MAIN_SUMS):
         periods[row["name"]][row["period"]] = row
     return periods
 
 
-def propensities(db: Database) -> dict[str | None, UsualPropensity]:
-    """Each named driver's propensity, over all their trips."""
-    sql = "SELECT driver, propensity, sum(distance_m) FROM trips WHERE driver NOTNULL GROUP BY 1, 2"
+def distance_by_propensity(
+    db: Database, which: TripFilter
+) -> dict[str, list[tuple[str, float | None]]]:
+    """For each named driver, each propensity and the metres of the trips that showed it."""
     distances = defaultdict(list)
-    for driver, propensity, distance_m in db.execute(sql):
-        distances[driver].append((propensity, distance_m))
-    return {driver: usual_propensity(trips) for driver, trips in distances.items()}
+    for row in _sums(db, which, "driver, propensity", "GROUP BY 1, 2", [_DISTANCE]):
+        if row["driver"] is not None:
+            distances[row["driver"]].append((row["propensity"], row["distance_m"]))
+    return distances
 
 
-def last_day(db: Database, zone: Zone) -> date | None:
-    """The newest trip's day. It stands in for today, which an offline box does not know."""
-    sql = "SELECT max(sort_utc_s) FROM trips WHERE start_utc_s >= ? AND start_utc_s < ?"
-    when = local(scalar(db, sql, (EARLIEST_UTC_S, LATEST_UTC_S)), zone)
-    return when.date() if when else None
-
-
-def indexed_where(which: TripFilter) -> tuple[str, list[Any]]:
-    """`which.where()`, on the column that has an index. It is the start, if a trip has a date."""
-    condition, values = which.where(time_column="sort_utc_s")
-    has_dates = which.since_utc_s is not None or which.until_utc_s is not None
-    return condition + " AND start_utc_s NOTNULL" * has_dates, values
+def newest_start_utc_s(db: Database, which: TripFilter) -> float | None:
+    condition, values = listing.where(which)
+    sql = f"SELECT start_utc_s FROM {TRIPS} WHERE {condition} ORDER BY sort_utc_s DESC LIMIT 1"
+    utc_s: float | None = scalar(db, sql, values)
+    return utc_s
 
 
 def _sums(
     db: Database, which: TripFilter, keys: str, grouping: str, sums: Sequence[str] = _ALL_SUMS
 ) -> list[Row]:
-    condition, values = indexed_where(which)
+    condition, values = listing.where(which)
     columns = ", ".join([keys, *sums])
     return select(db, f"SELECT {columns} FROM {TRIPS} WHERE {condition} {grouping}", values)

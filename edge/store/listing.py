@@ -1,0 +1,52 @@
+"""Choosing and ordering trips for the dashboard's lists."""
+
+from typing import Any
+
+from edge.store.database import Database, Row, select
+from edge.store.queries import TRIPS, VEHICLE, TripFilter
+
+# Conditions on a trip, by the name that a list is narrowed with.
+_ONLY = {
+    None: "1",
+    "beeps": "alert_count > 0",
+    "aggressive": "style = 'aggressive'",
+    "inattentive": "style = 'inattentive'",
+    "impacts": "impact_count > 0",
+    "unplugged": "unplugged",
+    "no-driver": "driver ISNULL",
+    "flagged": "(impact_count OR unplugged OR alert_count)",
+}
+_ORDERS = {
+    "newest": "sort_utc_s DESC",
+    "lowest": "score NULLS LAST",
+    "highest": "score DESC",
+    "gravest": "impact_count > 0 DESC, unplugged DESC, score NULLS LAST",
+}
+
+
+def where(which: TripFilter, only: str | None = None) -> tuple[str, list[Any]]:
+    """`which.where()`, but fast: `sort_utc_s` has an index, and is the start of a dated trip."""
+    condition, values = which.where(time_column="sort_utc_s")
+    if which.since_utc_s is not None or which.until_utc_s is not None:
+        condition += " AND start_utc_s NOTNULL"
+    return f"{condition} AND {_ONLY[only]}", values
+
+
+def size(db: Database, which: TripFilter, only: str | None = None) -> Row:
+    """How many `trips` there are, and their `distance_m`."""
+    condition, values = where(which, only)
+    sums = "count(*) AS trips, sum(distance_m) AS distance_m"
+    (row,) = select(db, f"SELECT {sums} FROM {TRIPS} WHERE {condition}", values)
+    return row
+
+
+def trips(
+    db: Database, which: TripFilter, only: str | None, order: str, limit: int, offset: int = 0
+) -> list[Row]:
+    condition, values = where(which, only)
+    return select(
+        db,
+        f"SELECT trips.*, {VEHICLE} AS vehicle FROM {TRIPS} WHERE {condition}"
+        f" ORDER BY {_ORDERS[order]}, trips.id DESC LIMIT ? OFFSET ?",
+        [*values, limit, offset],
+    )
