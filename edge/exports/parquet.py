@@ -1,12 +1,12 @@
 """Parquet tables of seconds, trips and events. Each has one schema, whatever the box or trip."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from edge.errors import EdgeError
+from edge.fields import Field, fields_of
 from edge.files import written_whole
-from edge.results import SCORE_PARTS, STYLES, UNKNOWN
+from edge.results import UNKNOWN, Event, Second
+from edge.store import columns
 from edge.store.database import Database, Row
-from edge.store.queries import TRIPS, VEHICLE
-from edge.store.rows import COUNT_COLUMNS
+from edge.store.rows import item_columns
 
 _FILES = "start_month=*/*.parquet"
 _ROWS_PER_GROUP = 50_000
@@ -26,42 +27,41 @@ _TEXT, _INTEGER, _DOUBLE = pa.string(), pa.int32(), pa.float64()
 _MEASURE = pa.float32()  # seven digits are more than any sensor here gives, in half the space
 _UTC = pa.timestamp("ms", "UTC")
 
-Column = tuple[str, pa.DataType, str]  # name, type and SQL
+# Every row starts by saying whose trip it belongs to.
+_WHOSE = {
+    "box_id": _TEXT,
+    "vehicle": _TEXT,
+    "trip_uuid": _TEXT,
+    "revision": _INTEGER,
+    "driver": _TEXT,
+}
+_TIMES = ("time_s", "utc_s", "start_s", "end_s", "start_utc_s")  # given as timestamps instead
+_NOT_OF_A_TRIP = ("recognised_driver", "driver_confidence", "calibration", "judged_by")
 
 
-def _stored(table: str, kind: pa.DataType, *names: str) -> list[Column]:
-    return [(name, kind, f"{table}.{name}") for name in names]
+def _types(fields: Iterable[Field], number: pa.DataType) -> dict[str, pa.DataType]:
+    types = {str: _TEXT, int: _INTEGER, bool: _INTEGER, float: number}
+    return {
+        field.name: _DOUBLE if field.tells_place and field.type is float else types[field.type]
+        for field in fields
+        if field.name not in _TIMES
+    }
 
 
-def _timed(table: str) -> list[Column]:
-    elapsed_s = f"({table}.time_s - trips.start_s)"
-    return [
-        ("time_utc", _UTC, f"CAST(round(1000 * (start_utc_s + {elapsed_s})) AS INTEGER)"),
-        ("elapsed_s", _MEASURE, elapsed_s),
-        *_stored(table, _DOUBLE, "lat_deg", "lon_deg"),
-    ]
+def _milliseconds(utc_s: float | None, later_s: float = 0.0) -> int | None:
+    return None if utc_s is None else round(1000 * (utc_s + later_s))
 
 
-_WHOSE: list[Column] = [
-    ("box_id", _TEXT, "box_id"),
-    ("vehicle", _TEXT, VEHICLE),
-    ("trip_uuid", _TEXT, "uuid"),
-    ("revision", _INTEGER, "revision"),
-    ("driver", _TEXT, "driver"),
-]
+class ParquetTable:
+    """A row for each `record` of a trip, or with None for each trip."""
 
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    columns: list[Column]
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([column[:2] for column in self.columns])
+    def __init__(self, name: str, record: Any, types: dict[str, pa.DataType]) -> None:
+        self.name = name
+        self.schema = pa.schema(_WHOSE | types)
+        self._record = record
 
     def require_data(self, db: Database, trip: Row) -> None:
-        if self.name == "seconds" and trip["summary_only"]:
+        if self._record is Second and trip["summary_only"]:
             raise EdgeError(f"trip {trip['id']} came as a summary: try --table trips or events")
 
     def write(self, db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
@@ -78,12 +78,14 @@ class Table:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             self._rewrite(path, uuids, self._groups(db, batch))
             placed |= dict.fromkeys(uuids, path)
-        names = {path.name for path in placed.values()}
-        for path in folder.glob(_FILES):  # a trip may have learnt its date since the last export
-            if path.name in names:
-                uuids = pc.unique(self._read(path, ["trip_uuid"])[0]).to_pylist()
-                if moved := [uuid for uuid in uuids if placed.get(uuid, path) != path]:
-                    self._rewrite(path, moved, [])
+        # Since the last export, a trip may have learnt its date or been given to another vehicle.
+        for path in folder.glob(_FILES):
+            uuids = pc.unique(self._read(path, ["trip_uuid"])[0]).to_pylist()
+            moved = [uuid for uuid in uuids if placed.get(uuid, path) != path]
+            if moved and moved == uuids:
+                path.unlink()
+            elif moved or pq.read_schema(path) != self.schema:
+                self._rewrite(path, moved, [])
 
     def _by_file(self, trips: Iterable[Row], folder: Path) -> Iterator[tuple[Path, list[Row]]]:
         """Trips come oldest first, so a month is complete when the next one starts."""
@@ -101,33 +103,48 @@ class Table:
 
     def _rewrite(self, path: Path, old_uuids: list[str], new: Iterable[pa.Table]) -> None:
         rows = self._read(path) if path.exists() else self.schema.empty_table()
-        kept = rows.filter(pc.invert(pc.is_in(rows["trip_uuid"], pa.array(old_uuids))))
+        kept = rows.filter(pc.invert(pc.is_in(rows["trip_uuid"], pa.array(old_uuids, _TEXT))))
         with written_whole(path) as file:
             self._write(chain([kept], new), file)
 
-    def _read(self, path: Path, columns: list[str] | None = None) -> pa.Table:
+    def _read(self, path: Path, names: list[str] | None = None) -> pa.Table:
+        """The columns that were added since an older release wrote the file are null."""
         with suppress(pa.ArrowException), pq.ParquetFile(path) as file:
-            if file.schema_arrow == self.schema:
-                return file.read(columns)
+            if set(_WHOSE) <= set(file.schema_arrow.names) <= set(self.schema.names):
+                rows = file.read(names)
+                if names:
+                    return rows
+                both = [self.schema.empty_table(), rows]
+                return pa.concat_tables(both, promote_options="default")
         raise EdgeError(f"{path}: not this version's {self.name} table; move it away")
 
     def _groups(self, db: Database, trips: Iterable[Row]) -> Iterator[pa.Table]:
-        sql = f"SELECT {', '.join(column[2] for column in self.columns)} FROM {TRIPS}"
-        if self.name == "trips":
-            sql += " WHERE trips.id = ?"
-        else:
-            sql += f" JOIN {self.name} ON trip_id = ?1 WHERE trips.id = ?1 ORDER BY time_s"
-        rows = []
+        group: defaultdict[str, list[Any]] = defaultdict(list)
         for trip in trips:
-            rows += db.execute(sql, (trip["id"],)).fetchall()
-            if len(rows) >= _ROWS_PER_GROUP:
-                yield pa.table(list(zip(*rows, strict=True)), self.schema)
-                rows = []
-        if rows:
-            yield pa.table(list(zip(*rows, strict=True)), self.schema)
+            trip = trip | {
+                "trip_uuid": trip["uuid"],
+                "start_utc": _milliseconds(trip["start_utc_s"]),
+            }
+            items = self._items(db, trip)
+            count = len(items["elapsed_s"]) if self._record else 1
+            for name in self.schema.names if count else ():
+                group[name] += items[name] if name in items else [trip[name]] * count
+            if len(group["box_id"]) >= _ROWS_PER_GROUP:
+                yield pa.table(group, self.schema)
+                group.clear()
+        if group["box_id"]:
+            yield pa.table(group, self.schema)
+
+    def _items(self, db: Database, trip: Row) -> dict[str, Sequence[Any]]:
+        if self._record is None:
+            return {}
+        items = item_columns(db, trip["id"], self._record)
+        elapsed_s = [time_s - trip["start_s"] for time_s in items.get("time_s", ())]
+        time_utc = [_milliseconds(trip["start_utc_s"], later_s) for later_s in elapsed_s]
+        return items | {"elapsed_s": elapsed_s, "time_utc": time_utc}
 
     def _write(self, groups: Iterable[pa.Table], file: BinaryIO) -> None:
-        words = [name for name, kind, _ in self.columns if kind == _TEXT]
+        words = [column.name for column in self.schema if column.type == _TEXT]
         with pq.ParquetWriter(
             file, self.schema, compression="zstd", use_dictionary=words
         ) as writer:
@@ -136,31 +153,18 @@ class Table:
                     writer.write_table(group)
 
 
-_SECONDS = [
-    *_WHOSE,
-    *_timed("seconds"),
-    *_stored("seconds", _MEASURE, "speed_mps", "distance_m", "long_mps2", "lat_mps2", "yaw_rps"),
-    *_stored("seconds", _MEASURE, "vibration_mps2", "sway_mps2", "surge_mps2"),
-    *_stored("seconds", _MEASURE, "p_aggressive", "p_inattentive"),
-    *_stored("seconds", _TEXT, "style", "style_source", "road"),
-]
-_TRIPS = [
-    *_WHOSE,
-    ("start_utc", _UTC, "CAST(round(1000 * start_utc_s) AS INTEGER)"),
-    *_stored("trips", _TEXT, "state", "style", "road", "propensity", "driver_status"),
-    *_stored("trips", _DOUBLE, "duration_s", "distance_m", "max_speed_mps", "score"),
-    *_stored("trips", _DOUBLE, *(f"score_{part}" for part in SCORE_PARTS)),
-    *_stored("trips", _INTEGER, *(f"{style}_s" for style in (*STYLES, UNKNOWN))),
-    *_stored("trips", _INTEGER, *COUNT_COLUMNS, "power_lost_count", "unplugged"),
-]
-_EVENTS = [
-    *_WHOSE,
-    *_timed("events"),
-    *_stored("events", _TEXT, "kind", "reason"),
-    *_stored("events", _MEASURE, "peak_g", "duration_s", "speed_mps"),
-]
+_TIMED = {"time_utc": _UTC, "elapsed_s": _MEASURE}
+_SUMMARY = [f for f in columns.SUMMARY if not f.tells_place and f.name not in _NOT_OF_A_TRIP]
+_TRIP_TYPES = {
+    "start_utc": _UTC,
+    "duration_s": _DOUBLE,
+    **_types([*_SUMMARY, *columns.COUNTS], _DOUBLE),
+    "power_lost_count": _INTEGER,
+    "unplugged": _INTEGER,
+}
 TABLES = {
-    table.name: table
-    for table in (Table("seconds", _SECONDS), Table("trips", _TRIPS), Table("events", _EVENTS))
+    "seconds": ParquetTable("seconds", Second, _TIMED | _types(fields_of(Second), _MEASURE)),
+    "trips": ParquetTable("trips", None, _TRIP_TYPES),
+    "events": ParquetTable("events", Event, _TIMED | _types(fields_of(Event), _MEASURE)),
 }
 require_data, write = TABLES["seconds"].require_data, TABLES["seconds"].write

@@ -7,24 +7,26 @@ from contextlib import contextmanager
 from edge.errors import EdgeError
 from edge.store import rows, schema, sql
 from edge.store.edits import checked_name, unenrol_trip
-from edge.store.queries import driver_names, find_trip
-from edge.store.scrubbing import erase_rows, rewrite_small_tables
-from edge.store.sql import BUSY_TIMEOUT_S, Database, Row, transaction
+from edge.store.queries import driver_names, find_trip, parked_impacts
+from edge.store.scrubbing import SMALL_TABLES, erase_rows, rewrite
+from edge.store.sql import BUSY_TIMEOUT_S, Database, Row, in_turns, transaction
 
 _TRIES = 100
 
 
 def delete(db: Database, trip_ids: Sequence[int], impact_ids: Sequence[int] = ()) -> None:
-    """Erase trips, and impacts that happened while parked: all of them or none.
+    """Erase trips, and impacts that happened while parked. If one is unknown, none goes.
 
     If a trip is being recorded, or is resumed, the rest of it is not stored either.
     """
-    with _erasing(db):
-        for trip_id in trip_ids:
-            _erase_trip(db, find_trip(db, trip_id))
-        for impact_id in set(impact_ids):
-            if not _erase_impacts(db, "id = ? AND trip_uuid IS NULL", str(impact_id)):
-                raise EdgeError(f"no impact {impact_id} while parked; `edge trips` lists them")
+    trips = [find_trip(db, trip_id) for trip_id in trip_ids]
+    parked = {impact["id"] for impact in parked_impacts(db)} if impact_ids else set()
+    for impact_id in impact_ids:
+        if impact_id not in parked:
+            raise EdgeError(f"no impact {impact_id} while parked; `edge trips` lists them")
+    with erasing(db):
+        in_turns(db, trips, lambda trip: _erase_trip(db, trip))
+        in_turns(db, impact_ids, lambda impact_id: _erase_impacts(db, "id = ?", impact_id))
 
 
 def delete_trip(db: Database, trip_id: int) -> None:
@@ -38,7 +40,7 @@ def delete_impact(db: Database, impact_id: int) -> None:
 def forget_driver(db: Database, name: str) -> None:
     """Erase a driver's profile, and take the name off every trip."""
     name = checked_name(name)
-    with _erasing(db):
+    with erasing(db), transaction(db):
         if name not in driver_names(db):
             raise EdgeError(f"no driver {name!r}; `edge drivers` lists them")
         db.execute("DELETE FROM drivers WHERE name = ?", (name,))
@@ -55,13 +57,12 @@ def forget_driver(db: Database, name: str) -> None:
 
 
 @contextmanager
-def _erasing(db: Database) -> Iterator[None]:
-    """A transaction that leaves no copy of what it removes."""
+def erasing(db: Database) -> Iterator[None]:
+    """Afterwards, no copy is left of what was removed inside. Not for use in a transaction."""
     db.execute("PRAGMA foreign_keys = OFF")
     try:
-        with transaction(db):
-            yield
-            rewrite_small_tables(db)
+        yield
+        in_turns(db, SMALL_TABLES, lambda table: rewrite(db, table))
     finally:
         db.execute("PRAGMA foreign_keys = ON")
     _empty_log(db)
@@ -95,7 +96,7 @@ def _erase_trip(db: Database, trip: Row) -> None:
         erase_rows(db, table, trip["id"])
     db.execute("DELETE FROM trips WHERE id = ?", (trip["id"],))
     db.execute("UPDATE boxes SET last_trip_id = NULL WHERE last_trip_id = ?", (trip["id"],))
-    _bury(db, uuid)
+    _leave_tombstone(db, uuid)
     # How far the next trip began from this one's end says where that end was.
     db.execute(
         "UPDATE trips SET start_jump_m = NULL, previous_trip_id = NULL, revision = revision + 1"
@@ -107,16 +108,15 @@ def _erase_trip(db: Database, trip: Row) -> None:
     unenrol_trip(db, uuid)
 
 
-def _erase_impacts(db: Database, condition: str, value: str) -> int:
+def _erase_impacts(db: Database, condition: str, value: str | int) -> None:
     statement = f"DELETE FROM impacts WHERE {condition} RETURNING id, uuid"
     erased = db.execute(statement, (value,)).fetchall()
     for impact_id, uuid in erased:
         db.execute("DELETE FROM impact_samples WHERE impact_id = ?", (impact_id,))
-        _bury(db, uuid)
-    return len(erased)
+        _leave_tombstone(db, uuid)
 
 
-def _bury(db: Database, uuid: str) -> None:
+def _leave_tombstone(db: Database, uuid: str) -> None:
     """A digest of the UUID is all that stays, to keep an import from bringing it back."""
     db.execute("INSERT OR IGNORE INTO deleted VALUES (?)", (rows.tombstone(uuid),))
     db.execute("DELETE FROM uploads WHERE item IN (?1, 'driver:' || ?1)", (uuid,))

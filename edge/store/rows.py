@@ -31,10 +31,15 @@ def replace_items(
 
 def read_items(db: Database, trip_id: int, kind: type[Item]) -> list[Item]:
     """A trip's seconds, events, alerts or gaps in time order, with NaN for what is unknown."""
-    values = ", ".join(kind._fields)
-    sql = f"SELECT {values} FROM {TABLE_OF[kind]} WHERE trip_id = ? ORDER BY 1, 2"
+    restored = map(_restored, fields_of(kind), item_columns(db, trip_id, kind).values())
+    return list(map(kind._make, zip(*restored, strict=True)))
+
+
+def item_columns(db: Database, trip_id: int, kind: Any) -> dict[str, Sequence[Any]]:
+    """The same by field and as stored, with None for what is unknown. Empty without any."""
+    sql = f"SELECT {', '.join(kind._fields)} FROM {TABLE_OF[kind]} WHERE trip_id = ? ORDER BY 1, 2"
     by_column = zip(*db.execute(sql, (trip_id,)), strict=True)
-    return list(map(kind._make, zip(*map(_restored, fields_of(kind), by_column), strict=True)))
+    return dict(zip(kind._fields, by_column, strict=False))
 
 
 def _restored(field: Field, column: Sequence[Any]) -> Iterable[Any]:

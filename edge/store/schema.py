@@ -100,6 +100,7 @@ TABLES = {
 INDEXES = {
     "trips_in_order": "trips (sort_utc_s)",
     "open_trips": "trips (journal_key) WHERE journal_key NOTNULL",
+    "trips_by_previous": "trips (previous_trip_id) WHERE previous_trip_id NOTNULL",
     "seconds_of_trip": "seconds (trip_id)",
     "labels_of_trip": "labels (trip_id)",
     "raw_samples_of_trip": "raw_samples (trip_id)",

@@ -27,7 +27,7 @@ _LARGE_TABLES = {  # how to blank each telling column, and how many rows fill so
 }
 # These hold no position or name, or, like the journal, overwrite their rows in place.
 _LEFT_ALONE = ("boxes", "gaps", "impact_samples", "deleted", "journal")
-_SMALL_TABLES = [table for table in schema.TABLES if table not in (*_LARGE_TABLES, *_LEFT_ALONE)]
+SMALL_TABLES = [table for table in schema.TABLES if table not in (*_LARGE_TABLES, *_LEFT_ALONE)]
 
 
 def erase_rows(db: Database, table: str, trip_id: int) -> None:
@@ -41,15 +41,14 @@ def update_seconds(db: Database, trip_id: int, assignment: str, value: float) ->
         db.execute(f"UPDATE seconds SET {assignment} WHERE trip_id = ?", (value, trip_id))
 
 
-def rewrite_small_tables(db: Database) -> None:
-    """Emptying a table zeroes all its pages. Foreign keys must be off."""
-    for table in _SMALL_TABLES:
-        stored = "SELECT group_concat(name) FROM pragma_table_info(?)"  # no generated columns
-        (columns,) = db.execute(stored, (table,)).fetchone()
-        db.execute(f"CREATE TEMP TABLE kept AS SELECT {columns} FROM {table} ORDER BY rowid")
-        db.execute(f"DELETE FROM {table}")
-        db.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM kept")
-        db.execute("DROP TABLE kept")
+def rewrite(db: Database, table: str) -> None:
+    """Emptying a table zeroes all its pages. Use inside a transaction, with foreign keys off."""
+    stored = "SELECT group_concat(name) FROM pragma_table_info(?)"  # no generated columns
+    (columns,) = db.execute(stored, (table,)).fetchone()
+    db.execute(f"CREATE TEMP TABLE kept AS SELECT {columns} FROM {table} NOT INDEXED")
+    db.execute(f"DELETE FROM {table}")
+    db.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM kept")
+    db.execute("DROP TABLE kept")
 
 
 @contextmanager

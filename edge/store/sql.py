@@ -2,10 +2,11 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -16,6 +17,10 @@ Row = dict[str, Any]  # keyed by column
 PAGE_BYTES = 2048  # a commit writes whole pages, and a second of samples fits in one of these
 BUSY_TIMEOUT_S = 10.0
 LOG_LIMIT_BYTES = 2_000_000  # the write-ahead log is moved into the file when it passes this
+_TURN_S = 0.5
+_BETWEEN_TURNS_S = 0.12  # a writer that waits looks at the lock every 0.1 s
+
+T = TypeVar("T")
 
 
 def connect(uri: str, timeout_s: float = BUSY_TIMEOUT_S) -> Database:
@@ -51,6 +56,22 @@ def transaction(db: Database) -> Iterator[None]:
     if log_bytes(db) > LOG_LIMIT_BYTES:
         with suppress(sqlite3.OperationalError):  # the commit stands, and the next one tries again
             checkpoint(db, timeout_s=0)
+
+
+def in_turns(db: Database, items: Iterable[T], work: Callable[[T], object]) -> None:
+    """Do a long job in short transactions, so that other writers are not locked out.
+
+    Each item is done whole or not at all.
+    """
+    left = list(items)[::-1]
+    while left:
+        with transaction(db):
+            turn_ends_s = time.monotonic() + _TURN_S
+            work(left.pop())
+            while left and time.monotonic() < turn_ends_s:
+                work(left.pop())
+        if left:
+            time.sleep(_BETWEEN_TURNS_S)
 
 
 def checkpoint(db: Database, timeout_s: float = BUSY_TIMEOUT_S) -> None:
