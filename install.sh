@@ -24,10 +24,10 @@ root=$(realpath -m -- "${root:-/}")
 root=${root%/}
 home=$root/opt/edge
 
-# `edge setup` needs only the standard library, so it can run before anything is installed.
+# A preview and undo need only the standard library, so they run with nothing installed.
 setup_from_here() {
     PYTHONPATH=$here python3 -B -P -c 'import sys; from edge.cli.main import main; sys.exit(main())' \
-        setup --programs "$home/venv/bin" "$@"
+        setup --not-installed --programs "$home/venv/bin" "$@"
 }
 
 remove_unused() {
@@ -59,9 +59,8 @@ if [ $mode = undo ]; then
 fi
 
 if [ -z "$root" ]; then
-    # avahi answers to NAME.local, dnsmasq serves the hotspot, and the last four build
-    # systemd-python, which has no wheel.
-    packages="python3-venv avahi-daemon dnsmasq-base python3-dev gcc pkg-config libsystemd-dev"
+    # avahi answers to NAME.local, and dnsmasq and iw serve the hotspot.
+    packages="python3-venv python3-systemd avahi-daemon dnsmasq-base iw"
     # The 32-bit numpy does not bring its own BLAS.
     [ "$(dpkg --print-architecture)" != armhf ] || packages="$packages libopenblas0"
     apt-get update </dev/null
@@ -83,14 +82,26 @@ scratch=$venv/scratch
 mkdir "$scratch"
 (cd "$here" && cp -RL edge setup.cfg pyproject.toml README.md LICENSE "$scratch")
 python3 -m venv "$venv"
+sysconfig() {
+    "$venv/bin/python" -c "import sysconfig; print(sysconfig.$1)"
+}
 pip() {
     TMPDIR=$scratch "$venv/bin/python" -m pip install --no-cache-dir --prefer-binary "$@" </dev/null >&2
 }
-pip "${scratch}[upload${EDGE_EXTRAS:+,$EDGE_EXTRAS}]"
-pip --quiet systemd-python || echo "install.sh: going on without systemd-python, which is optional" >&2
+extras=upload${EDGE_EXTRAS:+,$EDGE_EXTRAS}
+# systemd-python has no wheel. Debian's build, where it suits this Python, saves fetching a compiler.
+debian=/usr/lib/python3/dist-packages/systemd
+if [ -e "$debian/_daemon$(sysconfig 'get_config_var("EXT_SUFFIX")')" ]; then
+    ln -s $debian "$(sysconfig 'get_path("purelib")')"
+else
+    extras=$extras,systemd
+fi
+pip "${scratch}[$extras]"
 rm -rf "$scratch"
-"$venv/bin/edge-replay" --demo --config /dev/null </dev/null >/dev/null ||
-    fail "the new programs do not run here, so nothing was switched over"
+{
+    "$venv/bin/python" -P -c 'import systemd.daemon, systemd.journal' &&
+        "$venv/bin/edge-replay" --demo --config /dev/null </dev/null >/dev/null
+} || fail "the new programs do not run here, so nothing was switched over"
 
 sync -f "$venv"
 "$venv/bin/edge" setup "$@"

@@ -154,7 +154,7 @@ def latency(database, duration_s, is_stalled):
     """Cool-downs allow too few real alerts for a percentile, so every step is made to raise one,
     and the pattern is cut to one tick. The clock starts at the step's first sample: the worst case.
     """
-    from edge.daemon.health import Herald
+    from edge.daemon.health import HealthReporter
     from edge.daemon.pace import Pace
     from edge.hardware import buzzer
     from edge.pipeline import Pipeline
@@ -171,7 +171,7 @@ def latency(database, duration_s, is_stalled):
     steps_per_beep, process, Pipeline.process = [], Pipeline.process, process_and_alert
     buzzer.beats = lambda name: [(0.005, 0.005)]
     Pace.is_due = lambda *_: True  # as it is while an event builds up
-    Herald.update = lambda *_: None  # no chirps among the alerts
+    HealthReporter.update = lambda *_: None  # no chirps among the alerts
     disk_works, write = threading.Event(), Recorder.write
     if is_stalled:
         Recorder.write = lambda *arguments: disk_works.wait() and write(*arguments)

@@ -1,5 +1,6 @@
 """Fixtures that all tests share."""
 
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -32,3 +33,16 @@ def program():
     """Look up an installed program by name."""
     search_path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
     return lambda name: shutil.which(name, path=search_path) or _missing(name)
+
+
+@pytest.fixture(scope="session")
+def library():
+    """Import a module that `make test` does not install."""
+
+    def load(name):
+        try:
+            return importlib.import_module(name)
+        except ImportError:
+            _missing(f"the Python module {name}")
+
+    return load

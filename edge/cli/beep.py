@@ -4,7 +4,7 @@ import argparse
 
 from edge.cli import options
 from edge.errors import EdgeError
-from edge.hardware.audition import audition
+from edge.hardware.beep_requests import play_patterns
 from edge.hardware.buzzer import BuzzerLine
 from edge.hardware.host import Host
 from edge.hardware.patterns import PATTERNS
@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
         return
     if not settings.enabled:
         raise EdgeError("the buzzer is turned off in the settings (buzzer.enabled)")
-    for name in audition([args.pattern] if args.pattern else PATTERNS, settings, Host()):
+    for name in play_patterns([args.pattern] if args.pattern else PATTERNS, settings, Host()):
         print(f"{name:<20}{PATTERNS[name]}", flush=True)

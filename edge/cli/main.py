@@ -34,6 +34,7 @@ COMMANDS = {
 }
 _EXTRA_OF_MODULE = {
     "paho": "upload",
+    "systemd": "systemd",
     "pyarrow": "parquet",
     **dict.fromkeys(("tensorflow", "keras", "sklearn", "scipy", "matplotlib"), "train"),
 }

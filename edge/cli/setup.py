@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--upload", action=switch, help="keep sending trips to the broker in the settings")
     add("--root", type=Path, default=Path("/"), metavar="DIR", help="work on this tree, not on /")
     scripts = Path(sysconfig.get_path("scripts"))
-    add("--programs", type=Path, default=scripts, help=argparse.SUPPRESS)  # for install.sh
+    # For install.sh: where the programs will be, and that they are not there yet.
+    add("--programs", type=Path, default=scripts, help=argparse.SUPPRESS)
+    add("--not-installed", action="store_true", help=argparse.SUPPRESS)
     parser.epilog = (
         "Passwords are asked for; without a terminal they are read from standard input, "
         "a line each, in the order Wi-Fi, hotspot, dashboard."
@@ -77,6 +79,10 @@ def _plan(args: argparse.Namespace, root: Path) -> list[Change]:
             if getattr(args, option) is not None:
                 raise EdgeError(f"--undo takes everything back, so it cannot go with --{option}")
         return plan.undo(root)
+    if not args.not_installed:
+        from edge.install.validation import check_settings
+
+        check_settings(root)
     member = args.user or os.environ.get("SUDO_USER")
     choices = plan.Choices(
         args.programs.resolve(),

@@ -1,4 +1,4 @@
-"""Makes the box's health known, so that a dead box does not sound like good driving."""
+"""Reports the box's health. Without that, a broken box would be as silent as a good drive."""
 
 import logging
 import math
@@ -8,7 +8,7 @@ from contextlib import suppress
 from edge.hardware.host import Host
 from edge.status import Part
 
-LASTING_S = 10.0
+LASTING_S = 10.0  # a shorter fault is a glitch, or a device that is still starting
 _CHIRP_APART_S = 600.0  # a loose wire must not nag
 _LOG_APART_S = 60.0  # nor fill the journal
 _LEVELS = {"failed": logging.ERROR, "warning": logging.WARNING}
@@ -16,8 +16,9 @@ _LEVELS = {"failed": logging.ERROR, "warning": logging.WARNING}
 log = logging.getLogger(__name__)
 
 
-class Herald:
-    """Logs each part's changes, and chirps once when ready, and differently for a long fault."""
+class HealthReporter:
+    """Logs each change in a part's health. Chirps once when the box is ready, and plays the fault
+    pattern when a part stays failed."""
 
     def __init__(self, play: Callable[[str], None]) -> None:
         self._play = play
@@ -43,15 +44,15 @@ class Herald:
             self._chirped.clear()
         self._was_in_trip = in_trip
         self._chirped &= since_s.keys()
-        news = [
+        unannounced = [
             name
             for name in since_s.keys() - self._chirped
             if now_s - since_s[name] >= LASTING_S
             and now_s - self._chirped_s.get(name, -math.inf) >= _CHIRP_APART_S
         ]
-        if news:
-            self._chirped.update(news)
-            self._chirped_s.update(dict.fromkeys(news, now_s))
+        if unannounced:
+            self._chirped.update(unannounced)
+            self._chirped_s.update(dict.fromkeys(unannounced, now_s))
             self._play("fault")
 
     def _log(self, parts: dict[str, Part], now_s: float) -> None:

@@ -8,7 +8,7 @@ from edge.config import Config
 from edge.daemon.devices import Devices
 from edge.daemon.monitor import Monitor
 from edge.daemon.pace import Pace
-from edge.daemon.service import Notifier
+from edge.daemon.service import Watchdog, notify
 from edge.daemon.storage import Storage
 from edge.pipeline import Pipeline
 from edge.results import Results
@@ -31,13 +31,13 @@ class Daemon:
         boot_id = self._run_id if devices.is_simulated else None
         self.storage = Storage(config, self._models, boot_id)
         self.monitor = Monitor(config, devices, self.storage, self._models)
-        self._notifier = Notifier()
+        self._watchdog = Watchdog()
         self._pipeline: Pipeline | None = None
         self._fixes: list[Fix] = []
         self._has_last_trip = False
         self._pace = Pace(config.driving)
         self._started_s = self._clock.now()
-        self._notifier.send("READY=1")  # waits for no fix, disk or network: any may never come
+        notify("READY=1")  # waits for no fix, disk or network: any may never come
 
     def step(self) -> Results | None:
         """Sleep until the next poll and do it. Gives results if it was also time to judge."""
@@ -48,7 +48,7 @@ class Daemon:
         imu.fetch()
         self._fixes += self.gps.poll(since_s)
         now_s = clock.now()
-        self._notifier.feed_watchdog(now_s)
+        self._watchdog.feed(now_s)
         if not self._pace.is_due(imu.until_s, imu.jolted_s):
             return None
         self._take_from_disk(now_s)
@@ -58,7 +58,7 @@ class Daemon:
 
     def close(self) -> list[Results]:
         """End the open trip, store it and fall silent."""
-        self._notifier.send("STOPPING=1")
+        notify("STOPPING=1")
         pipeline = self._pipeline or self._start_judging()
         results = [self._judge(pipeline), self._act_on(pipeline, pipeline.finish())]
         self.release()
@@ -71,7 +71,6 @@ class Daemon:
         self.buzzer.close()
         self.storage.close(_WAIT_AT_EXIT_S)
         self._devices.folder.close()
-        self._notifier.close()
 
     def _judge(self, pipeline: Pipeline) -> Results:
         block, self._fixes = Block(self.imu.take(), self._fixes, self.imu.until_s), []

@@ -4,13 +4,14 @@ import logging
 import math
 from collections import deque
 from contextlib import suppress
+from typing import NamedTuple
 
 from edge.behaviour.models import Models
 from edge.config import Config
 from edge.daemon.devices import Devices
-from edge.daemon.health import Herald, Supply
+from edge.daemon.health import HealthReporter, Supply
 from edge.daemon.storage import Storage
-from edge.hardware.audition import take_request
+from edge.hardware.beep_requests import take_request
 from edge.pipeline import Pipeline
 from edge.results import UNKNOWN, Alert, Motion, Results, Second
 from edge.status import Part, Status, write_status
@@ -18,9 +19,15 @@ from edge.units import G_MPS2
 
 POWEROFF_FILE = "poweroff"  # the daemon may not shut the Pi down; a unit that watches for this may
 _DRIVING_PERIOD_S, _PARKED_PERIOD_S = 0.95, 1.95  # just under whole polls
-_RATE_MARKS = 6
+_RATE_WINDOW = 6  # sampling rates are averaged over this many status updates
 
 log = logging.getLogger(__name__)
+
+
+class _Totals(NamedTuple):
+    time_s: float
+    imu_samples: int
+    gps_fixes: int
 
 
 class Monitor:
@@ -31,10 +38,10 @@ class Monitor:
         self._database = str(config.storage.database.resolve())
         self._shutdown_after_s = (config.power.shutdown_after_parked_min or math.inf) * 60
         self._models_health = _models_health(config, models)
-        self._supply, self._herald = Supply(host), Herald(self._buzzer.play)
+        self._supply, self._reporter = Supply(host), HealthReporter(self._buzzer.play)
         self._started_s = self._parked_since_s = host.clock.now()
         self._due_s = -math.inf
-        self._marks: deque[tuple[float, int, int]] = deque(maxlen=_RATE_MARKS)
+        self._totals: deque[_Totals] = deque(maxlen=_RATE_WINDOW)
         self._motion: Motion | None = None
         self._second: Second | None = None
         self._alert: Alert | None = None
@@ -51,7 +58,7 @@ class Monitor:
             return
         self._due_s = now_s + (_PARKED_PERIOD_S if is_parked else _DRIVING_PERIOD_S)
         self._motion = results.motion[-1] if results.motion else self._motion
-        self._buzzer.mend()
+        self._buzzer.reopen()
         if pattern := take_request(self._folder):
             self._buzzer.play(pattern)
         parts = {
@@ -65,7 +72,7 @@ class Monitor:
         has_imu = parts["imu"].state in ("ok", "warning")
         is_sensing = has_imu or (parts["imu"].state == "off" and self._gps.is_talking)
         in_trip = pipeline is not None and pipeline.trip is not None
-        self._herald.update(parts, now_s, is_sensing and pipeline is not None, in_trip)
+        self._reporter.update(parts, now_s, is_sensing and pipeline is not None, in_trip)
         with suppress(OSError):  # a full tmpfs must not stop the box
             write_status(self._folder, self._status(now_s, pipeline, parts))
             # Without a fix, and with an IMU that is dead or feels motion, it may well be driving.
@@ -79,18 +86,18 @@ class Monitor:
     def _status(self, now_s: float, pipeline: Pipeline | None, parts: dict[str, Part]) -> Status:
         imu, gps, motion, second = self._imu, self._gps, self._motion, self._second
         if imu.samples or parts["imu"].state != "waiting":
-            self._marks.append((now_s, imu.samples, gps.fixes))
-        then_s, samples, fixes = self._marks[0] if self._marks else (now_s, 0, 0)
-        span_s = now_s - then_s or math.nan
+            self._totals.append(_Totals(now_s, imu.samples, gps.fixes))
+        oldest = self._totals[0] if self._totals else _Totals(now_s, 0, 0)
+        span_s = now_s - oldest.time_s or math.nan
         trip = pipeline.trip if pipeline else None
         return Status(
             database=self._database,
             simulated=self._is_simulated,
             uptime_s=round(now_s - self._started_s, 1),
             parts=parts,
-            imu_hz=_known((imu.samples - samples) / span_s),
+            imu_hz=_known((imu.samples - oldest.imu_samples) / span_s),
             accel_g=imu.accel_g,
-            gps_hz=_known((gps.fixes - fixes) / span_s),
+            gps_hz=_known((gps.fixes - oldest.gps_fixes) / span_s),
             has_fix=gps.has_fix,
             satellites=gps.satellites,
             utc_s=_known(now_s + gps.utc_offset_s),

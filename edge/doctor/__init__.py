@@ -28,9 +28,9 @@ def examine(config: Config, host: Host) -> dict[str, Part]:
         "clock": devices.clock(readings),
         "power": readings.power,
     }
-    # The daemon has rights and a history of its own, so it may see trouble that is unseen here.
-    for name, its_name in (("models", "models"), ("database", "storage")):
-        seen = status.parts.get(its_name) if status else None
+    # The daemon runs as another user, and for longer, so it may have met faults that we did not.
+    for name, daemons_name in (("models", "models"), ("database", "storage")):
+        seen = status.parts.get(daemons_name) if status else None
         if seen and seen.state in ("warning", "failed") and findings[name].state != "failed":
             findings[name] = seen
     return findings

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from edge.config import Config
 from edge.daemon.health import Supply
 from edge.errors import EdgeError
-from edge.hardware.audition import audition
+from edge.hardware.beep_requests import play_patterns
 from edge.hardware.buzzer import Buzzer
 from edge.hardware.gps import Gps
 from edge.hardware.host import Host
@@ -20,7 +20,7 @@ _SETTLE_S = 3.0  # several fixes, and time for a stuck axis or a wrong rate to s
 _GIVE_UP_S = 30.0  # longer than it takes to listen at every baud
 _GRAVITY_TOLERANCE_G = 0.15  # the data sheet allows 0.08 g of offset and 3 % of scale, and drift
 _CLOCK_TOLERANCE_S = 120.0
-_UNSEEN = Part("off", "not checked: the daemon holds it, and does not report")
+_NOT_CHECKED = Part("off", "not checked: the daemon holds it, and does not report")
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,17 @@ class Readings:
 
 
 def unreachable() -> Readings:
-    return Readings(_UNSEEN, _UNSEEN, _UNSEEN, _UNSEEN)
+    return Readings(_NOT_CHECKED, _NOT_CHECKED, _NOT_CHECKED, _NOT_CHECKED)
 
 
 def ask_daemon(status: Status, config: Config, host: Host) -> Readings:
     imu, gps, buzzer, power = (
-        status.parts.get(name, _UNSEEN) for name in ("imu", "gps", "buzzer", "power")
+        status.parts.get(name, _NOT_CHECKED) for name in ("imu", "gps", "buzzer", "power")
     )
     is_moving = status.trip_state == "moving"
     if buzzer.state == "ok" and not status.simulated:
         try:
-            list(audition(["ready"], config.buzzer, host))
+            list(play_patterns(["ready"], config.buzzer, host))
             buzzer = _after_chirp(buzzer)
         except EdgeError as error:
             buzzer = Part("warning", f"{buzzer.detail}; not sounded: {error}")
@@ -104,7 +104,7 @@ def clock(readings: Readings) -> Part:
 
 
 def _after_chirp(buzzer: Part) -> Part:
-    """The pin cannot hear, so a person has to."""
+    """The box cannot tell whether the buzzer sounded, so ask the listener."""
     if buzzer.state != "ok":
         return buzzer
     return Part("ok", f"{buzzer.detail}; if you heard no chirp, check its wires and buzzer.kind")

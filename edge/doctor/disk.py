@@ -11,7 +11,7 @@ from edge.errors import EdgeError
 from edge.hardware.host import Host
 from edge.install.board import read_text
 from edge.status import Part
-from edge.store.database import is_damage, reading, scalar
+from edge.store.database import is_damage, reading, require_sound
 from edge.store.queries import count_trips
 
 _FULL_BYTES = 10e6
@@ -52,14 +52,14 @@ def database(config: Config) -> Part:
     except OSError as error:
         return Part("off", f"not checked: {path}: {error.strerror}")
     is_checked = about.st_size <= _CHECKED_UP_TO_BYTES
-    damaged = Part("failed", f"{path} is damaged; restore a backup (docs/install.md)")
     try:
         with reading(path, with_journal=False) as db:
-            if is_checked and scalar(db, "PRAGMA quick_check(1)") != "ok":
-                return damaged
+            if is_checked:
+                require_sound(db, path)
             trips = count_trips(db)
     except (EdgeError, sqlite3.Error) as error:
-        return damaged if is_damage(error) else Part("failed", str(error))
+        damaged = f"{path} is damaged; restore a backup (docs/install.md)"
+        return Part("failed", damaged if is_damage(error) else str(error))
     if about.st_mode & stat.S_IROTH and path.parent.stat().st_mode & stat.S_IXOTH:
         return Part("warning", f"any user can read {path}; run chmod o-rwx on it")
     extent = "sound" if is_checked else "too large to check in full"

@@ -10,7 +10,7 @@ from edge.hardware.host import Host
 from edge.install import boot
 from edge.install.board import read_text, supported_board
 from edge.install.plan import ENABLED
-from edge.install.settings import check_reach
+from edge.install.validation import check_paths
 from edge.status import BOX_FOLDER, STALE_AFTER_S, NotRunning, Part, Status, read_status
 
 _RUN_SETUP = "run sudo edge setup --reboot"
@@ -20,9 +20,9 @@ _READ_JOURNAL = "see journalctl -u edge-daemon -e"
 def setup(config: Config, host: Host) -> Part:
     try:
         board = supported_board(host.root)
-        check_reach(config)
+        check_paths(config)
         config_txt = read_text(host.root, boot.CONFIG_TXT)
-        is_current = boot.with_hardware(config_txt, board, config.buzzer) == config_txt
+        is_current = boot.with_hardware(config_txt, board, vars(config.buzzer)) == config_txt
     except EdgeError as error:
         return Part("failed", str(error))
     if not is_current:

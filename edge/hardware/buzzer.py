@@ -80,13 +80,13 @@ class Buzzer:
         self._line: BuzzerLine | None = None
         self._patterns: deque[str] = deque()  # the first is playing
         self._lock = threading.Lock()
-        self.mend()
+        self.reopen()
 
     @property
     def is_playing(self) -> bool:
         return bool(self._patterns)
 
-    def mend(self) -> None:
+    def reopen(self) -> None:
         """Take the line, unless it is held already."""
         settings = self._settings
         if self._line is None and settings.enabled and not self._patterns:

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.config.devices import ImuSettings
 from edge.hardware.host import DeviceFault, Host
-from edge.hardware.mpu6050 import MPS2_PER_COUNT, PERIOD_S, RPS_PER_COUNT, Batch, Mpu6050
+from edge.hardware.mpu6050 import MPS2_PER_COUNT, PERIOD_S, RPS_PER_COUNT, FifoRead, Mpu6050
 from edge.hardware.timing import SampleTimer
 from edge.samples import NO_IMU, Array
 from edge.status import Part
@@ -24,8 +24,8 @@ _Counts = tuple[float, ...]  # a frame, whose gyro may be NaN
 
 
 class Imu:
-    """`poll` never raises and never waits. Starting and mending the chip take time, and seconds on
-    a wedged bus, so they run in a thread of their own, which owns the bus until it succeeds."""
+    """`poll` never raises and never waits. Starting the chip takes time, and seconds on
+    a wedged bus, so it runs in a thread of their own, which owns the bus until it succeeds."""
 
     def __init__(self, settings: ImuSettings, host: Host | None = None) -> None:
         self._settings, self._host = settings, host or Host()
@@ -47,7 +47,7 @@ class Imu:
         self._read_s = self._gyro_alive_s = self._clock.now()
         self._is_closed = False
         if settings.enabled:
-            self._clock.start(lambda: self._mend(None))
+            self._clock.start(lambda: self._recover(None))
 
     @property
     def longest_poll_s(self) -> float:
@@ -97,7 +97,7 @@ class Imu:
                 self.restarts += 1
                 self._chip, self._held, self.accel_g = None, ([], []), None
                 self._timer = SampleTimer(PERIOD_S)
-                self._clock.start(lambda: self._mend(chip))
+                self._clock.start(lambda: self._recover(chip))
         self.until_s = max(self.until_s, self._clock.now() - PERIOD_S / 2)
 
     def take(self) -> Array:
@@ -116,21 +116,21 @@ class Imu:
 
     def close(self) -> None:
         self._is_closed = True
-        if self._chip is not None:  # else the mending thread closes the bus
+        if self._chip is not None:  # else the recovery thread closes the bus
             self._close_bus()
 
-    def _keep(self, batch: Batch) -> None:
-        if not batch.frames:
+    def _keep(self, read: FifoRead) -> None:
+        if not read.frames:
             return
         now_s = self._read_s = self._clock.now()
         self._failures = 0
-        if batch.is_violent:
+        if read.has_jolt:
             self.jolted_s = now_s
         held_times_s, held_frames = self._held
-        times_s = held_times_s + self._timer.times_s(len(batch.frames), batch.counted_s, now_s)
-        frames = [*held_frames, *batch.frames]
+        times_s = held_times_s + self._timer.times_s(len(read.frames), read.counted_s, now_s)
+        frames = [*held_frames, *read.frames]
         self._held = [], []
-        if batch.gyro_is_stuck:
+        if read.gyro_is_stuck:
             frames = [(*frame[:4], math.nan, math.nan, math.nan) for frame in frames]
         else:
             self._gyro_alive_s = now_s
@@ -151,7 +151,7 @@ class Imu:
         self._newest_s = times_s[-1]
         self.until_s = self._newest_s + self._timer.period_s * 0.4
 
-    def _mend(self, chip: Mpu6050 | None) -> None:
+    def _recover(self, chip: Mpu6050 | None) -> None:
         while not self._is_closed:
             try:
                 if chip is not None and self._failures == 1:

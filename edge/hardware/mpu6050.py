@@ -38,15 +38,15 @@ _NAMES = {
     0x78: "MPU-6880", 0x98: "ICM-20689", 0xAF: "ICM-20608", 0x12: "ICM-20602",
 }  # fmt: skip
 _TEMPERATURE_LEAP = 800  # counts, over 2 °C: more than a die can change between two reads
-_VIOLENT_COUNTS = 1.7 * G_MPS2 / MPS2_PER_COUNT
+_JOLT_COUNTS = 1.7 * G_MPS2 / MPS2_PER_COUNT
 _STUCK_FRAMES = 9  # a live sensor's noise spans several counts
 _MOVE_TO_0X69 = "tie the IMU's AD0 pin to 3.3 V, which moves it to 0x69"
 
 
-class Batch(NamedTuple):
+class FifoRead(NamedTuple):
     frames: list[Frame]
     counted_s: float  # when the newest was already in the FIFO; NaN if that cannot be pinned down
-    is_violent: bool = False
+    has_jolt: bool = False
     gyro_is_stuck: bool = False
 
 
@@ -118,7 +118,7 @@ class Mpu6050:
         self._write(FIFO_EN, ALL_SENSORS)
         self._emptied_s = self._clock.now()
 
-    def read(self) -> Batch:
+    def read(self) -> FifoRead:
         """Take the whole frames. After an error, the FIFO has to be restarted."""
         before_s = self._clock.now()
         high, low = self._read(FIFO_COUNT, 2)
@@ -128,7 +128,7 @@ class Mpu6050:
             if before_s - self._emptied_s > 5 * PERIOD_S:
                 self._check_settings()
                 raise DeviceFault("the chip stopped sampling; check its 3.3 V supply")
-            return Batch([], math.nan)
+            return FifoRead([], math.nan)
         if count <= self.fifo_frames:
             data = self._buffer(count)
             self._bus.i2c_rdwr(self._select_fifo, data)
@@ -140,12 +140,12 @@ class Mpu6050:
         # Too few frames cannot show a stuck axis, so the ones before them are looked at again.
         window = frames if count >= _STUCK_FRAMES else (self._recent + frames)[-_STUCK_FRAMES:]
         words = tuple(zip(*window, strict=True))
-        is_violent = max(map(math.hypot, *words[:3])) > _VIOLENT_COUNTS
+        has_jolt = max(map(math.hypot, *words[:3])) > _JOLT_COUNTS
         # A range that changed by itself would pass for a violent force.
-        if is_violent or before_s - self._checked_s > 1:
+        if has_jolt or before_s - self._checked_s > 1:
             self._check_settings()
         counted_s = (before_s + after_s) / 2 if after_s - before_s < 2 * PERIOD_S else math.nan
-        return Batch(frames, counted_s, is_violent, self._check(window, words))
+        return FifoRead(frames, counted_s, has_jolt, self._check(window, words))
 
     def _check(self, frames: list[Frame], words: tuple[Frame, ...]) -> bool:
         """Return whether the gyro is stuck, which the box can work without."""

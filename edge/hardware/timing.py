@@ -5,9 +5,9 @@ import math
 from edge.samples import Fix
 
 _MEMORY_READS = 300
-_CREEP = 0.001  # s per s: far more than two crystals drift apart
+_MOST_DRIFT = 0.001  # s per s: far more than two crystals drift apart
 _HALF_A_POLL_S = 0.05  # how long a sentence has typically waited to be read
-_UTC_WITNESSES = 3
+_AGREEING_FIXES_FOR_UTC = 3
 
 
 class SampleTimer:
@@ -45,7 +45,7 @@ class FixTimer:
         self._offset_s = math.inf
         self._receiver_s = -math.inf
         self._utc_offset_s = math.nan
-        self._witnesses = 0
+        self._agreeing = 0
 
     def date(self, fixes: list[Fix], now_s: float) -> list[Fix]:
         arrival_s, fresh = now_s - _HALF_A_POLL_S, list[Fix]()
@@ -54,15 +54,18 @@ class FixTimer:
                 continue
             if fix.time_s < self._receiver_s:  # the receiver corrected its clock
                 self._offset_s, fresh = math.inf, []
-            crept_s = self._offset_s + _CREEP * abs(fix.time_s - self._receiver_s)
-            self._offset_s, self._receiver_s = min(crept_s, arrival_s - fix.time_s), fix.time_s
+            drifted_s = self._offset_s + _MOST_DRIFT * abs(fix.time_s - self._receiver_s)
+            self._offset_s, self._receiver_s = min(drifted_s, arrival_s - fix.time_s), fix.time_s
             fresh.append(fix)
-        return [self._trust(fix._replace(time_s=fix.time_s + self._offset_s)) for fix in fresh]
+        return [
+            self._without_unconfirmed_utc(fix._replace(time_s=fix.time_s + self._offset_s))
+            for fix in fresh
+        ]
 
-    def _trust(self, fix: Fix) -> Fix:
+    def _without_unconfirmed_utc(self, fix: Fix) -> Fix:
         if math.isnan(fix.utc_s):
             return fix
         offset_s = fix.utc_s - fix.time_s
-        self._witnesses = self._witnesses + 1 if abs(offset_s - self._utc_offset_s) < 2 else 1
+        self._agreeing = self._agreeing + 1 if abs(offset_s - self._utc_offset_s) < 2 else 1
         self._utc_offset_s = offset_s
-        return fix if self._witnesses >= _UTC_WITNESSES else fix._replace(utc_s=math.nan)
+        return fix if self._agreeing >= _AGREEING_FIXES_FOR_UTC else fix._replace(utc_s=math.nan)

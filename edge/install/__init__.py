@@ -1,1 +1,5 @@
-"""What `edge setup` does. Standard library only: install.sh runs it before anything is there."""
+"""What `edge setup` does.
+
+install.sh previews it before anything is installed, so all but `validation` import only the
+standard library.
+"""

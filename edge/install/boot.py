@@ -1,15 +1,17 @@
 """Edits to the firmware's config.txt and the kernel's cmdline.txt, as text to text."""
 
 import re
+from collections.abc import Mapping
 from importlib.resources import files
+from typing import Any
 
-from edge.config.devices import BuzzerSettings
 from edge.errors import EdgeError
 from edge.install.board import Board
 
 CONFIG_TXT = "boot/firmware/config.txt"
 CMDLINE_TXT = "boot/firmware/cmdline.txt"
 COUNTRY_KEY = "cfg80211.ieee80211_regdom="
+_DEFAULT_BUZZER_GPIO = 17
 _BEGIN = "# BEGIN edge: `edge setup` rewrites these lines, so put your own below them"
 _END = "# END edge"
 _BLOCK = re.compile(r"^# BEGIN edge:.*?^# END edge\b[^\n]*\n?", re.MULTILINE | re.DOTALL)
@@ -22,14 +24,16 @@ def shipped(path: str) -> str:
     return files("edge").joinpath(path).read_text(encoding="utf-8")
 
 
-def with_hardware(config_txt: str, board: Board, buzzer: BuzzerSettings) -> str:
+def with_hardware(config_txt: str, board: Board, buzzer: Mapping[str, Any]) -> str:
+    """`buzzer` is the [buzzer] table of the settings."""
     uart = "pi5.txt" if board.is_pi5 else "pi3-pi4-zero2.txt"
-    level = "dh,pu" if buzzer.active_low else "dl,pd"
-    silence = f"# Hold the buzzer silent while the Pi boots.\ngpio={buzzer.gpio}=op,{level}\n"
+    level = "dh,pu" if buzzer.get("active_low") else "dl,pd"
+    gpio = buzzer.get("gpio", _DEFAULT_BUZZER_GPIO)
+    silence = f"# Hold the buzzer silent while the Pi boots.\ngpio={gpio}=op,{level}\n"
     block = (
         f"{_BEGIN}\n"
         + shipped("firmware_config/boot/common.txt")
-        + (silence if buzzer.enabled and buzzer.chip is None else "")
+        + (silence if buzzer.get("enabled", True) and not buzzer.get("chip") else "")
         + shipped(f"firmware_config/boot/{uart}")
         + f"{_END}\n"
     )

@@ -2,12 +2,13 @@
 
 import difflib
 import os
+import re
 import shlex
 import stat
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from edge.errors import EdgeError
 from edge.install.board import read_text
@@ -68,7 +69,7 @@ class WriteSecret:
 
     def apply(self, root: Path) -> None:
         assert self.text is not None
-        mode, gid = (0o640, int(groups(root)[self.group][2])) if self.group else (0o600, -1)
+        mode, gid = (0o640, groups(root)[self.group].gid) if self.group else (0o600, -1)
         _write(root / self.path, self.text.encode(), mode, gid)
 
 
@@ -117,7 +118,7 @@ class Accounts:
         present = groups(root)
         if "edge" not in users(root) or not {"edge", "i2c", "gpio", "dialout"} <= present.keys():
             return True
-        return self.member is not None and self.member not in present["edge"][3].split(",")
+        return self.member is not None and self.member not in present["edge"].members
 
     def describe(self, root: Path) -> str:
         joining = f", and add {self.member} to its group" if self.member else ""
@@ -146,17 +147,18 @@ class Run:
         _run(*self.words)
 
 
-def users(root: Path) -> dict[str, list[str]]:
-    return _accounts(root, "etc/passwd")
+class Group(NamedTuple):
+    gid: int
+    members: list[str]
 
 
-def groups(root: Path) -> dict[str, list[str]]:
-    return _accounts(root, "etc/group")
+def users(root: Path) -> set[str]:
+    return {line.partition(":")[0] for line in read_text(root, "etc/passwd").splitlines()}
 
 
-def _accounts(root: Path, path: str) -> dict[str, list[str]]:
-    rows = [line.split(":") for line in read_text(root, path).splitlines()]
-    return {row[0]: row for row in rows}
+def groups(root: Path) -> dict[str, Group]:
+    entries = re.findall(r"^([^:\n]+):.*:(\d+):(.*)$", read_text(root, "etc/group"), re.MULTILINE)
+    return {name: Group(int(gid), members.split(",")) for name, gid, members in entries}
 
 
 def _run(*words: str) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from edge.config import Config
 from edge.errors import EdgeError
 from edge.install import boot, network
 from edge.install.board import read_text, supported_board
@@ -25,10 +24,10 @@ from edge.install.changes import (
 from edge.install.settings import (
     DASHBOARD_PASSWORD,
     SETTINGS,
-    box_config,
     check_dashboard_password,
-    check_reach,
+    dashboard_port,
     is_hidden_from_services,
+    section_of,
     with_dashboard,
 )
 
@@ -78,13 +77,12 @@ def install(root: Path, choices: Choices, ask_password: AskPassword) -> list[Cha
     """Every refusal comes from here, before the first change."""
     board = supported_board(root)
     _check_writable(root)
-    config = box_config(root)
-    check_reach(config)
-    _check_choices(root, choices, config)
+    _check_choices(root, choices)
     cmdline = boot.without_console(read_text(root, boot.CMDLINE_TXT))
     if choices.country:
         cmdline = boot.with_country(cmdline, choices.country)
-    config_txt = boot.with_hardware(read_text(root, boot.CONFIG_TXT), board, config.buzzer)
+    buzzer = section_of(root, "buzzer")
+    config_txt = boot.with_hardware(read_text(root, boot.CONFIG_TXT), board, buzzer)
     return [
         *(Write(path, boot.shipped(source)) for path, source in _COPIES.items()),
         Accounts(choices.member),
@@ -94,7 +92,7 @@ def install(root: Path, choices: Choices, ask_password: AskPassword) -> list[Cha
         *_masks(root, [_GETTY_MASK] if board.is_pi5 else [_GETTY_MASK, _BLUETOOTH_MASK]),
         *_naming(root, choices.name),
         *_networks(choices, ask_password),
-        *_settings(root, choices, config, ask_password),
+        *_settings(root, choices, ask_password),
         *_services(root, choices),
     ]
 
@@ -135,7 +133,8 @@ def needs_reboot(changes: list[Change]) -> bool:
 
 
 def dashboard_address(root: Path) -> str:
-    return f"http://{read_text(root, 'etc/hostname').strip()}.local:{box_config(root).web.port}"
+    port = dashboard_port(root)
+    return f"http://{read_text(root, 'etc/hostname').strip()}.local:{port}"
 
 
 def _check_writable(root: Path) -> None:
@@ -149,7 +148,7 @@ def _check_writable(root: Path) -> None:
             raise EdgeError(f"{root / path} is missing: is this a Pi, with /boot/firmware mounted?")
 
 
-def _check_choices(root: Path, choices: Choices, config: Config) -> None:
+def _check_choices(root: Path, choices: Choices) -> None:
     if choices.member and choices.member not in users(root):
         raise EdgeError(f"there is no user {choices.member!r}")
     if choices.name is not None:
@@ -161,7 +160,7 @@ def _check_choices(root: Path, choices: Choices, config: Config) -> None:
             network.check_ssid(ssid)
             if not choices.country and boot.COUNTRY_KEY not in read_text(root, boot.CMDLINE_TXT):
                 raise EdgeError("Wi-Fi stays off until it has a country: add --country, e.g. GB")
-    if choices.upload and not config.upload.broker:
+    if choices.upload and not section_of(root, "upload").get("broker"):
         raise EdgeError(f"--upload needs upload.broker to be set in /{SETTINGS} first")
 
 
@@ -210,16 +209,14 @@ def _networks(choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
         yield Run(("nmcli", "radio", "wifi", "on"))
 
 
-def _settings(
-    root: Path, choices: Choices, config: Config, ask_password: AskPassword
-) -> Iterator[Change]:
+def _settings(root: Path, choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
     is_there = (root / SETTINGS).exists()
     text = read_text(root, SETTINGS) if is_there else boot.shipped("firmware_config/edge.toml")
     if choices.dashboard:
         text = with_dashboard(text)
         password = ask_password("dashboard", check_dashboard_password)
-        path = (config.web.password_file or DASHBOARD_PASSWORD).relative_to("/")
-        yield WriteSecret(str(path), password and f"{password}\n", group="edge")
+        path = section_of(root, "web").get("password_file", DASHBOARD_PASSWORD)
+        yield WriteSecret(str(path).lstrip("/"), password and f"{password}\n", group="edge")
     yield Write(SETTINGS, text, back_up=True)
 
 

@@ -1,45 +1,40 @@
 """The box's edge.toml, as setup reads and extends it."""
 
-import dataclasses
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
-from edge.config import SYSTEM_CONFIG, Config, load_config
-from edge.config.web import MIN_PASSWORD_CHARACTERS
 from edge.errors import EdgeError
+from edge.install.board import read_text
 
-SETTINGS = str(SYSTEM_CONFIG.relative_to("/"))
-DASHBOARD_PASSWORD = Path("/etc/edge/dashboard-password")
-STATE_FOLDER = Path("/var/lib/edge")
+SETTINGS = "etc/edge/edge.toml"
+DASHBOARD_PASSWORD = "/etc/edge/dashboard-password"
+_DEFAULT_PORT = 8080
 _HIDDEN_FROM_SERVICES = ("/home", "/root", "/tmp", "/var/tmp")
 _WEB_SECTION = re.compile(r"^\ufeff?[ \t]*\[ *web *\].*((?:\n(?![ \t]*\[).*)*)", re.MULTILINE)
 
 
-def box_config(root: Path) -> Config:
-    return load_config(root / SETTINGS) if (root / SETTINGS).exists() else Config()
+def section_of(root: Path, name: str) -> dict[str, Any]:
+    """One section as it is written. `validation` checks the values, once edge is installed."""
+    try:
+        return dict(tomllib.loads(read_text(root, SETTINGS).removeprefix("\ufeff")).get(name, {}))
+    except (ValueError, TypeError) as error:
+        raise EdgeError(f"{root / SETTINGS}: {error}") from None
+
+
+def dashboard_port(root: Path) -> int:
+    port: int = section_of(root, "web").get("port", _DEFAULT_PORT)
+    return port
 
 
 def is_hidden_from_services(path: Path) -> bool:
     return not path.is_absolute() or any(map(path.is_relative_to, _HIDDEN_FROM_SERVICES))
 
 
-def check_reach(config: Config) -> None:
-    """Refuse paths that work in a shell and then fail inside the services' sandbox."""
-    if not config.storage.database.is_relative_to(STATE_FOLDER):
-        raise EdgeError(
-            f"storage.database must be in {STATE_FOLDER}, the one folder that the services "
-            "may write; to use another disk, mount it there"
-        )
-    for section, settings in dataclasses.asdict(config).items():
-        for key, value in settings.items():
-            if isinstance(value, Path) and is_hidden_from_services(value):
-                raise EdgeError(
-                    f"{section}.{key}: the services cannot see {value}; move it to /etc/edge"
-                )
-
-
 def check_dashboard_password(password: str) -> None:
+    from edge.config.web import MIN_PASSWORD_CHARACTERS  # a dry run asks for no password
+
     if not (password.isprintable() and len(password) >= MIN_PASSWORD_CHARACTERS):
         raise EdgeError(
             f"a dashboard password must be at least {MIN_PASSWORD_CHARACTERS} printable characters"
@@ -48,7 +43,7 @@ def check_dashboard_password(password: str) -> None:
 
 def with_dashboard(settings_toml: str) -> str:
     """Open the dashboard to the network, behind a password. What the user has set stays."""
-    wanted = {"host": "0.0.0.0", "password_file": str(DASHBOARD_PASSWORD)}
+    wanted = {"host": "0.0.0.0", "password_file": DASHBOARD_PASSWORD}
     present = tomllib.loads(settings_toml.removeprefix("\ufeff")).get("web")
     if present is None:
         settings_toml += "\n[web]\n"
@@ -60,7 +55,7 @@ def with_dashboard(settings_toml: str) -> str:
 def _with_web_line(settings_toml: str, key: str, line: str) -> str:
     section = _WEB_SECTION.search(settings_toml)
     if not section:
-        raise EdgeError(f"{SYSTEM_CONFIG}: put the web settings under one [web] line")
+        raise EdgeError(f"/{SETTINGS}: put the web settings under one [web] line")
     # In the commented line's place, so that nobody uncomments that and sets the key twice.
     body, count = re.subn(rf"\n#{key} =.*", f"\n{line}", section[1], count=1)
     body = body if count else f"\n{line}{body}"

@@ -80,7 +80,7 @@ def test_a_busy_line_is_a_visible_fault_until_it_is_free(rig):
     assert buzzer.health.state == "failed" and "GPIO 17" in buzzer.health.detail
     assert buzzer.dropped == 1
     rig.pin.is_taken = False
-    buzzer.mend()
+    buzzer.reopen()
     assert buzzer.health.state == "ok"
 
 
@@ -101,7 +101,7 @@ def test_a_line_that_fails_in_mid_beep_is_taken_again_in_silence(rig, monkeypatc
         patch.setattr(rig.pin, "drive", fail)
         rig.clock.sleep(1)
     assert buzzer.health.state == "failed" and rig.pin.is_high
-    buzzer.mend()
+    buzzer.reopen()
     assert buzzer.health.state == "ok" and not rig.pin.is_high
 
 

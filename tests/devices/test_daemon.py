@@ -13,7 +13,7 @@ from edge.config.devices import BuzzerSettings, GpsSettings, ImuSettings, PowerS
 from edge.daemon import loop
 from edge.daemon.run import start
 from edge.errors import EdgeError
-from edge.hardware import audition
+from edge.hardware import beep_requests
 from edge.simulation.vehicle import Stretch, drive
 from edge.store import database, raw
 from edge.store.recorder import Recorder
@@ -199,7 +199,7 @@ def test_edge_status_shows_the_running_box_and_no_position(db, capsys, runtime_f
 def test_edge_beep_plays_through_the_daemon_that_holds_the_pin(db):
     with installed_box([PARKED], db) as box:
         box.run_until(3)
-        request = audition.audition(["swerve", "fault"], BuzzerSettings(), box.rig.host)
+        request = beep_requests.play_patterns(["swerve", "fault"], BuzzerSettings(), box.rig.host)
         box.rig.clock.start(lambda: list(request) and None)
         box.run_until(12)
     assert box.beeps == ["ready", "swerve", "fault"]

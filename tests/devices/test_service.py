@@ -1,6 +1,7 @@
 """The daemon as systemd sees it: a real notify socket, signals and the journal."""
 
 import json
+import logging
 import os
 import signal
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from edge.cli.main import main
+from edge.daemon.service import log_to_journal
 from edge.pipeline import Pipeline
 from tests.devices.box import installed_box
 from tests.devices.helpers import cruise
@@ -40,7 +42,8 @@ gpiod.pin(17, "chip").drive = drive
 
 
 @pytest.fixture
-def systemd(request, monkeypatch):
+def systemd(request, monkeypatch, library):
+    library("systemd.daemon")
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as ear,
@@ -49,7 +52,6 @@ def systemd(request, monkeypatch):
         ear.bind(name.replace("@", "\0"))
         ear.settimeout(60)
         monkeypatch.setenv("NOTIFY_SOCKET", name)
-        monkeypatch.setenv("WATCHDOG_USEC", "20000000")
         yield ear
 
 
@@ -92,28 +94,37 @@ def test_a_loop_that_hangs_starves_the_watchdog(systemd, db, monkeypatch):
     assert heard_meanwhile == [[]]
 
 
-def test_a_listener_that_never_reads_does_not_block_the_loop(systemd, db, monkeypatch):
-    monkeypatch.setenv("WATCHDOG_USEC", "100000")
-    with installed_box([cruise(120).samples], db) as box:
-        box.finish()
-    assert 0 < len(messages(systemd)) < 1200 and len(box.trips()) == 1
+def test_messages_reach_the_journal_with_their_priority(library, monkeypatch):
+    entries, stream = [], os.fstat(2)
+    monkeypatch.setattr(library("systemd.journal"), "sendv", lambda *fields: entries.append(fields))
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setenv("JOURNAL_STREAM", f"{stream.st_dev}:{stream.st_ino}")
+    log_to_journal()
+    logging.getLogger("edge").error("imu failed")
+    (entry,) = entries
+    assert {"MESSAGE=imu failed", "PRIORITY=3", "SYSLOG_IDENTIFIER=edge-daemon"} <= set(entry)
 
 
-def test_sigterm_stores_the_trip_from_a_folder_it_cannot_write_to(systemd, db, tmp_path, capsys):
-    journal = tmp_path / "journal"
-    with journal.open("w") as stream:
-        identity = f"{journal.stat().st_dev}:{journal.stat().st_ino}"
-        (
-            tmp_path / "systemd"
-        ).mkdir()  # hides systemd-python, which would write to the real journal
-        (tmp_path / "systemd/__init__.py").touch()
-        daemon = subprocess.Popen(
-            [*DAEMON, "--simulate", "demo", "--speed", "40", "--db", db],
-            cwd="/proc" if Path("/proc").exists() else "/",
-            env=os.environ | {"JOURNAL_STREAM": identity, "PYTHONPATH": str(tmp_path)},
-            stdout=subprocess.PIPE,
-            stderr=stream,
-        )
+def test_under_systemd_a_missing_library_is_named(db, tmp_path):
+    (tmp_path / "systemd").mkdir()
+    (tmp_path / "systemd/__init__.py").touch()  # hides the real one
+    done = subprocess.run(
+        [*DAEMON, "--simulate", "demo", "--db", db],
+        cwd=tmp_path,
+        env=os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert "needs the systemd extra" in done.stderr
+
+
+def test_sigterm_stores_the_trip_from_a_folder_it_cannot_write_to(systemd, db, capsys):
+    daemon = subprocess.Popen(
+        [*DAEMON, "--simulate", "demo", "--speed", "40", "--db", db],
+        cwd="/proc" if Path("/proc").exists() else "/",
+        stdout=subprocess.PIPE,
+    )
     try:
         assert systemd.recv(100) == b"READY=1"
         for _ in range(30):  # a minute of the drive
@@ -123,7 +134,6 @@ def test_sigterm_stores_the_trip_from_a_folder_it_cannot_write_to(systemd, db, t
     finally:
         daemon.kill()
     assert daemon.returncode == 0
-    assert "<6>imu ok: MPU-6050" in journal.read_text()
     main(["trips", "--json", "--db", str(db)])
     (trip,) = json.loads(capsys.readouterr().out)["trips"]
     assert 0.3 < trip["distance_km"] < 17

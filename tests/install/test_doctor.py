@@ -37,7 +37,7 @@ def box(tmp_path, setup, monkeypatch):
         rig.config = changed(rig.config, "storage", database=tmp_path / "trips.db")
         with writing(rig.config.storage.database, create=True):
             pass
-        monkeypatch.setattr("edge.install.settings.STATE_FOLDER", tmp_path)
+        monkeypatch.setattr("edge.install.validation.STATE_FOLDER", tmp_path)
         monkeypatch.setattr("edge.install.settings._HIDDEN_FROM_SERVICES", ())
         monkeypatch.setattr(time, "time", lambda: 1_790_000_000.0)
         yield rig

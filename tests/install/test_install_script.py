@@ -54,8 +54,12 @@ def test_a_dry_run_installs_nothing(pi):
     assert (done.returncode, snapshot(pi)) == (0, fresh)
 
 
-def test_setup_needs_only_the_standard_library():
-    command = [sys.executable, "-S", "-c", "import edge.cli.main, edge.cli.setup"]
+@pytest.mark.parametrize("options", [["--dry-run", "--dashboard"], ["--undo"]])
+def test_a_preview_and_undo_need_only_the_standard_library(pi, setup, options):
+    setup(pi)
+    main = "import sys; from edge.cli.main import main; sys.exit(main())"
+    card = ["--root", pi, "--programs", pi / "opt/edge/venv/bin", "--not-installed"]
+    command = [sys.executable, "-S", "-c", main, "setup", *card, *options]
     subprocess.run(command, cwd=REPOSITORY, check=True)
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -32,11 +33,12 @@ def wheel(clone, tmp_path_factory):
 
 
 def find_python(version, program):
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    for python in [*pyenv.glob(f"versions/{version}.*/bin/python"), f"python{version}"]:
-        # pyenv puts a name on PATH even for a version that is not selected.
-        if shutil.which(python) and not subprocess.run([python, "-V"]).returncode:
-            return python
+    if version == sysconfig.get_python_version():
+        return sys.executable
+    python = shutil.which(f"python{version}")
+    # pyenv puts a name on PATH even for a version that is not selected.
+    if python and not subprocess.run([python, "-V"]).returncode:
+        return python
     return program(f"Python {version}")  # there is none by that name, so this skips or fails
 
 

@@ -47,8 +47,8 @@ def test_a_fresh_card_becomes_a_box(tmp_path, setup, program, model, release):
     assert (root / "etc/udev/rules.d/60-edge.rules").exists()
     assert load_config(root / "etc/edge/edge.toml") == Config()
     assert (root / "usr/local/bin/edge-daemon").resolve() == root / "opt/edge/venv/bin/edge-daemon"
-    assert changes.users(root)["edge"][6].endswith("nologin")
-    assert changes.groups(root)["edge"][3] == "pi"
+    assert ":/var/lib/edge:/usr/sbin/nologin\n" in (root / "etc/passwd").read_text()
+    assert changes.groups(root)["edge"].members == ["pi"]
     states = {
         "edge-daemon.service": "enabled",
         "edge-poweroff.path": "enabled",
@@ -207,7 +207,7 @@ def test_only_consoles_on_the_header_are_freed(console):
 def test_the_block_is_added_once_and_comes_out_clean(lines):
     original = "\n".join(lines)
     board = Board(MODELS["4"], is_pi5=False)
-    once = boot.with_hardware(original, board, BuzzerSettings())
-    assert boot.with_hardware(once, board, BuzzerSettings()) == once
+    once = boot.with_hardware(original, board, {})
+    assert boot.with_hardware(once, board, vars(BuzzerSettings())) == once
     assert boot.without_hardware(once) in (original, original + "\n")
     assert max(map(len, once.splitlines())) <= 98  # the firmware ignores the rest of a line

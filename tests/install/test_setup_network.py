@@ -61,7 +61,7 @@ def test_passwords_are_only_in_their_own_protected_files(pi, setup):
     }
     if os.geteuid() == 0:
         gid = (pi / "etc/edge/dashboard-password").stat().st_gid
-        assert gid == int(changes.groups(pi)["edge"][2])
+        assert gid == changes.groups(pi)["edge"].gid
 
 
 def test_at_a_terminal_a_slip_is_asked_again(pi, program, monkeypatch):

@@ -1,4 +1,8 @@
-"""Playing patterns on request, whether or not the daemon holds the buzzer."""
+"""Playing patterns for `edge beep` and `edge doctor`.
+
+Only one program can hold the buzzer's pin. While the daemon does, a pattern is requested by writing
+its name to a file in the daemon's runtime folder, which the daemon looks for once a second.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,7 +20,7 @@ _REQUEST_FILE = "beep"
 _APART_S = 0.7
 
 
-def audition(names: Iterable[str], settings: BuzzerSettings, host: Host) -> Iterator[str]:
+def play_patterns(names: Iterable[str], settings: BuzzerSettings, host: Host) -> Iterator[str]:
     """Yields each pattern's name as it begins."""
     folder = _daemon_folder()
     if folder is not None:
