@@ -11,6 +11,7 @@ USUAL_HOURS = 0.25
 FORMATS = (
     *("plain", "gzipped", "spreadsheet", "homemade", "sensor_logger", "phyphox"),
     *("physics_toolbox", "torque", "nmea", "imu_and_nmea", "uah"),
+    *("gpx", "vbo", "racechrono", "androsensor"),
 )
 _WRITE = (
     "import sys; from pathlib import Path; from tests.recordings import forms; "

@@ -1,7 +1,8 @@
 """Judge recorded drives with the box's own pipeline.
 
-It reads CSV files whose headers say what they hold, exports of Sensor Logger, phyphox, Torque and
-Physics Toolbox, NMEA logs and UAH-DriveSet trips: as files, folders, zips or gzip.
+It reads CSV files whose headers say what they hold, exports of Sensor Logger, phyphox, Torque,
+Physics Toolbox, AndroSensor and RaceChrono, GPX, VBO and NMEA logs, and UAH-DriveSet trips: as
+files, folders, zips or gzip.
 """
 
 from __future__ import annotations
@@ -93,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
         from edge.replay.summary import write_summary
 
         write_summary(args.summary, [(o.path, trip) for o in done for trip in o.trips])
-    if done and args.json:
+    if args.json:
         results = {
             "recordings": [outcome.recording for outcome in done],
             "trips": [trip for outcome in done for trip in outcome.trips],

@@ -7,11 +7,14 @@ Headers are compared in lower case with everything but letters and digits taken 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from edge.errors import EdgeError
+from edge.samples import Array
 from edge.units import G_MPS2, KMH_PER_MPS, MPS_PER_KNOT, MPS_PER_MPH, RAD_PER_DEG
 
 
@@ -19,10 +22,32 @@ class Unit(NamedTuple):
     name: str
     scale: float  # to SI, or to degrees
     spellings: str = ""
+    unpack: Callable[[Array], Array] | None = None  # for digits that count in sixties
+
+    def convert(self, values: Array) -> Array:
+        scaled = values * self.scale
+        return self.unpack(scaled.round(9)) if self.unpack else scaled
+
+
+def _hhmmss_to_s(values: Array) -> Array:
+    return values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
+
+
+def _ddmm_to_deg(values: Array) -> Array:
+    degrees: Array = np.trunc(values / 100)
+    return degrees + (values - 100 * degrees) / 60
 
 
 _SECOND = "(per)?s(ec|econds?)?"
 _DEGREES = Unit("degrees", 1, "deg(rees?)?")
+DDMM = Unit("ddmm", 1, "d?ddmm+", _ddmm_to_deg)
+ARC_MINUTES = Unit("minutes", 1 / 60, "min(utes)?")
+HHMMSS = Unit("hhmmss", 1, "hhmmss+", _hhmmss_to_s)
+PACKED_TIMES = (
+    HHMMSS,
+    Unit("hhmmsscc", 1e-2, "hhmmsscc", _hhmmss_to_s),
+    Unit("hhmmssmmm", 1e-3, "hhmmssmmm", _hhmmss_to_s),
+)
 UNITS = {
     "time": (
         Unit("s", 1, "s|secs?|seconds?"),
@@ -32,7 +57,7 @@ UNITS = {
         Unit("min", 60, "min|minutes?"),
         Unit("h", 3600, "h|hours?"),
         Unit("days", 86400, "days?"),
-        Unit("hhmmss", 1, "hhmmss"),
+        *PACKED_TIMES,
     ),
     "accel": (
         Unit("g", G_MPS2, "gs?"),
@@ -54,8 +79,8 @@ UNITS = {
         Unit("knots", MPS_PER_KNOT, "kn|kts?|knots?"),
     ),
     "course": (_DEGREES, Unit("radians", 1 / RAD_PER_DEG, "rad(ians?)?")),
-    "lat": (_DEGREES,),
-    "lon": (_DEGREES,),
+    "lat": (_DEGREES, DDMM, ARC_MINUTES),
+    "lon": (_DEGREES, DDMM, ARC_MINUTES),
     "accuracy": (Unit("m", 1, "m|met(er|re)s"),),
     "calibration": (),
 }
@@ -67,35 +92,37 @@ _ACCEL = (
     "(sensor|uncalibrated|raw)?"
 )
 _GYRO = (
-    "(imu|mpu|raw|motion|gyro)?(g|gy|gyr|gyro|gyroscope|w|omega|rotation|rot(ation)?rate"
+    "(imu|mpu|raw|motion|gyro)?(g|gy|gyr|gyro|gyroscope|w|omega|rotation|rot(ation)?rate|rateofrotation"
     "|ang(ular)?(rate|vel|velocity))(uncalibrated|raw)?"
 )
 # In order of preference, where a table has two columns for one quantity.
 _NAMES = (
     ("time", "(device|logging|unix|epoch|utc|system|sys|date|local|iso)?time"
-             "(stamp)?(utc|unix|epoch|iso|local)?|t|utc|epoch|unix|zeit|temps|tiempo|tempo|tijd|czas"),
+             "(stamp)?(utc|unix|epoch|iso|local)?|t|utc|epoch|unix"
+             "|zeit|uhrzeit|hora|temps|tiempo|tempo|tijd|czas"),
     ("time", "(seconds|time)?elapsed(time)?|timesincestart|uptime|(?=millis|micros|nanos|sec|ms$)"),
-    ("time", "(gps|gnss)(date)?time(stamp)?|date|counter|ticks?"),
+    ("time", "(gps|gnss)(date)?time(stamp)?|counter|ticks?|yyyymoddhhmisssss"),
+    ("time", "(gps|gnss|utc|local)?(date|datum|fecha)(utc|local|ddmmyy|yymmdd|yyyymmdd)?"),
     ("lat", f"{_GPS}(lat|latitude|breitengrad|latitud|latitudine)"),
     ("lon", f"{_GPS}(lon|lng|long|longitude|längengrad|longitud|longitudine)"),
     ("speed", "(gps|gnss|location)(speed|velocity)|speedgps"),
     ("speed", "(ground|vehicle)?speed|sog|spd|velocity|vel|v|geschwindigkeit|vitesse|velocidad"),
     ("speed", "speedobd|obdspeed"),
     ("course", f"{_GPS}(course|courseoverground|cog|bearing|track|direction|richtung)"),
-    ("course", f"{_GPS}heading|gpsorientation"),
+    ("course", f"{_GPS}heading|(gps|location)orientation"),
     ("accuracy", f"{_GPS}horizontalaccuracy|(gps|gnss|location)accuracy|hacc"),
     ("calibration", "calibration"),
     ("accel", f"{_ACCEL}(?P<axis>[xyz])(axis)?"),
     ("accel", f"(?P<axis>[xyz])(axis)?{_ACCEL}"),
-    ("accel", "(?P<axis>longitudinal|forward|lateral|vertical)(acc|accel|acceleration)"),
+    ("accel", "(?P<axis>longitudinal|long|forward|lateral|lat|vertical|vert)(acc|accel|acceleration)"),
     ("gyro", f"{_GYRO}(?P<axis>[xyz])(axis)?"),
     ("gyro", f"(?P<axis>[xyz])(axis)?{_GYRO}"),
     ("gyro", "(?P<axis>roll|pitch|yaw)rate"),
 )  # fmt: skip
 _AXES = {
-    **dict.fromkeys(("x", "roll", "longitudinal", "forward"), 0),
-    **dict.fromkeys(("y", "pitch", "lateral"), 1),
-    **dict.fromkeys(("z", "yaw", "vertical"), 2),
+    **dict.fromkeys(("x", "roll", "longitudinal", "long", "forward"), 0),
+    **dict.fromkeys(("y", "pitch", "lateral", "lat"), 1),
+    **dict.fromkeys(("z", "yaw", "vertical", "vert"), 2),
 }
 _MAPPED = {
     **{name: (name, 0) for name in ("time", "lat", "lon", "speed", "course")},
@@ -205,6 +232,7 @@ def _meaning(header: str) -> Column | None:
         r"gforce \1",
         unicodedata.normalize("NFKC", header.replace("º", "°")),
     )
+    header = re.sub(r"\s+\*\w+$", "", header)  # RaceChrono names the source, as in `*obd`
     header = re.sub(r"(?i)^(t|time|timestamp)s$", r"\1", header)  # the s is not a unit
     without_last = re.sub(r"[(\[][^(\[]*$", "", header)
     for text in dict.fromkeys([header, without_last, re.sub(r"[(\[].*", "", header)]):
@@ -224,6 +252,8 @@ def _by_name(squashed: str) -> Column | None:
             sensor = (
                 squashed[: match.start("axis")] + squashed[match.end("axis") : match.end("name")]
             )
+            # A lap timer has both `x_acc` and a calculated `lateral_acc`: two sensors, not one.
+            sensor += "" if match["axis"] in "xyz" else " by name"
             return Column(0, "", quantity, unit, _AXES[match["axis"]], sensor, rank)
     return None
 
@@ -244,7 +274,12 @@ def _unit_from_text(quantity: str, text: str) -> Unit | None:
         return unit_named(quantity, text)
     counts, _, per = text.partition("/")
     unit = unit_named(quantity, per)
-    if unit and re.fullmatch(r"\d+\.?\d*(e-?\d\d?)?", counts) and float(counts) > 0:
+    if (
+        unit
+        and not unit.unpack
+        and re.fullmatch(r"\d+\.?\d*(e-?\d\d?)?", counts)
+        and float(counts) > 0
+    ):
         return Unit(f"counts, {counts} per {unit.name}", unit.scale / float(counts))
     names = [unit.name for unit in UNITS[quantity] if unit.spellings]
     raise ValueError(f"the unit must be {', '.join(names)}, or counts as in 100/{names[0]}")

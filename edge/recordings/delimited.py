@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from edge.errors import EdgeError
 from edge.recordings.files import File, Progress
-from edge.recordings.header import SPACES, find_header, is_comment, split
+from edge.recordings.header import SPACES, Header, find_header, is_comment, split
 from edge.recordings.remarks import Remarks
 from edge.samples import Array
 
@@ -45,18 +45,23 @@ class _Remembered(dict[str, float]):
 
 
 class DelimitedFile:
-    def __init__(self, file: File, is_known: Callable[[str], bool] = lambda _: False) -> None:
+    def __init__(self, file: File, header: Header | None = None) -> None:
         self.file = file
-        self.header = find_header(file.head(), is_known)
+        self.header = header or find_header(file.head(), lambda name: False)
         self.names = self.header.names
         self.separator = "\t" if self.header.separator == SPACES else self.header.separator
 
-    def first_rows(self) -> list[list[str]]:
-        """A look at the cells, to choose columns and units by. Odd rows are left out."""
-        piece = next(self.file.pieces(characters=250_000), "")
-        lines = self.tidy(piece).split("\n")[self.header.lines :][:1500]
-        rows = [split(line, self.separator) for line in lines if not is_comment(line)]
-        return [row for row in rows if any(row) and row != self.names]
+    def rows(self) -> Iterator[list[str]]:
+        """The cells as text, to choose columns and units by. Odd rows are left out."""
+        pieces = self.file.pieces(characters=64_000)
+        lines = chain.from_iterable(self.tidy(piece).split("\n") for piece in pieces)
+        for line in islice(lines, self.header.lines, None):
+            if (
+                not is_comment(line)
+                and any(row := split(line, self.separator))
+                and row != self.names
+            ):
+                yield row
 
     def read(
         self, parsers: Mapping[int, Parser], remarks: Remarks, progress: Progress | None = None

@@ -5,10 +5,10 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, TextIO
 
 from edge.errors import EdgeError
 
@@ -26,6 +26,7 @@ class File:
     label: PurePath  # as the user knows it
     path: Path
     member: str | None = None  # if `path` is a zip
+    text: str | None = None  # read in place of the file, if another format was turned into a table
 
     @property
     def stem(self) -> str:
@@ -37,35 +38,51 @@ class File:
         with zipfile.ZipFile(self.path) as archive:
             return archive.getinfo(self.member).file_size
 
+    def start(self) -> str:
+        """The first characters, however long the first line is."""
+        with self._opened() as (text, _):
+            return text.read(4000)
+
     def head(self) -> list[str]:
         """The first lines: enough to tell what kind of file this is."""
         return next(self.pieces(characters=64_000), "").split("\n")
 
     def pieces(
-        self, progress: Progress | None = None, characters: int = _PIECE_CHARACTERS
+        self,
+        progress: Progress | None = None,
+        characters: int = _PIECE_CHARACTERS,
+        *,
+        longest_line: int = MAX_LINE_CHARACTERS,
     ) -> Iterator[str]:
         """The text, in runs of whole lines with no final line end."""
+        with self._opened() as (text, stored):
+            reported = 0
+            while piece := text.read(characters):
+                rest = text.readline(longest_line)
+                if len(rest) == longest_line:
+                    raise line_too_long(longest_line)
+                _limit_expansion(text.buffer.tell(), stored.tell())
+                if progress and self.text is None:
+                    progress(stored.tell() - reported)
+                    reported = stored.tell()
+                yield (piece + rest).removesuffix("\n")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[TextIO, IO[bytes]]]:
+        """The text, and the bytes as they are stored."""
         try:
             with ExitStack() as stack:
                 stored = stack.enter_context(self._open(stack))
                 gzipped = stored.read(2) == b"\x1f\x8b"
                 stored.seek(0)
                 binary = gzip.GzipFile(fileobj=stored) if gzipped else stored
-                text = stack.enter_context(io.TextIOWrapper(binary, "utf-8-sig", "replace"))
-                reported = 0
-                while piece := text.read(characters):
-                    rest = text.readline(MAX_LINE_CHARACTERS)
-                    if len(rest) == MAX_LINE_CHARACTERS:
-                        raise line_too_long()
-                    _limit_expansion(binary.tell(), stored.tell())
-                    if progress:
-                        progress(stored.tell() - reported)
-                        reported = stored.tell()
-                    yield (piece + rest).removesuffix("\n")
+                yield stack.enter_context(io.TextIOWrapper(binary, "utf-8-sig", "replace")), stored
         except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
             raise EdgeError(f"the archive is damaged or cut short ({error})") from None
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
+        if self.text is not None:
+            return io.BytesIO(self.text.encode())
         if self.member is None:
             return self.path.open("rb")
         archive = stack.enter_context(zipfile.ZipFile(self.path))
@@ -94,8 +111,8 @@ def unpack(file: File) -> list[File]:
     return [File(file.label / name.lstrip("/"), file.path, name) for name in names]
 
 
-def line_too_long() -> EdgeError:
-    return EdgeError(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
+def line_too_long(limit: int = MAX_LINE_CHARACTERS) -> EdgeError:
+    return EdgeError(f"a line is longer than {limit:,} characters")
 
 
 def _limit_expansion(unpacked_bytes: int, packed_bytes: int) -> None:

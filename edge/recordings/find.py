@@ -11,12 +11,33 @@ from typing import IO, NamedTuple
 from edge.errors import EdgeError
 from edge.recordings.columns import Mapping
 from edge.recordings.files import MAX_LINE_CHARACTERS, File, line_too_long, unpack
-from edge.recordings.formats import FOLDER_FORMATS, phones
-from edge.recordings.formats.nmea import is_nmea
+from edge.recordings.formats import FOLDER_FORMATS, format_of, phones
 from edge.recordings.sensor_table import SensorTable
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".nmea", ".nma", ".gps", ".gz", ".zip")
-_OTHER_EXPORTS = (".json", ".xls", ".gpx", ".kml", ".sqlite")  # that the same apps offer
+SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".log",
+    ".dat",
+    ".nmea",
+    ".nma",
+    ".gps",
+    ".gpx",
+    ".vbo",
+    ".gz",
+    ".zip",
+)
+_OTHER_EXPORTS = (
+    ".json",
+    ".xls",
+    ".xlsx",
+    ".kml",
+    ".kmz",
+    ".fit",
+    ".rcz",
+    ".sqlite",
+)  # that the same apps offer
 STDIN = "-"
 
 
@@ -75,7 +96,7 @@ def _in_path(name: str, mappings: Sequence[Mapping], scratch: Path | None) -> It
         with open(sys.stdin.fileno() if name == STDIN else path, "rb", closefd=name != STDIN) as f:
             _copy(f, copy)
         file = File(path, copy)
-    members = unpack(file)
+    members = [file] if path.suffix.lower() in _OTHER_EXPORTS else unpack(file)
     yield from [_single(file)] if members == [file] else _among(members, mappings)
 
 
@@ -147,8 +168,8 @@ def _paired(
 
 def _role(file: File, mappings: Sequence[Mapping]) -> str:
     with suppress(EdgeError, OSError):  # reading the file will say what is wrong
-        if is_nmea(file):
-            return "gps"
+        if (name := format_of(file).name) != "csv":
+            return "gps" if name in ("nmea", "gpx") else "other"
         table = SensorTable(file, mappings)
         if table.holds("lat") and not table.has_imu:
             return "gps"

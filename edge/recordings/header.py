@@ -61,7 +61,10 @@ def find_header(lines: Sequence[str], is_known: Callable[[str], bool]) -> Header
             f"{name} ({unit.strip('()[]')})" if unit else name
             for name, unit in zip(names, below, strict=True)
         ]
-        return Header(with_units, separator, at + 2)
+        # RaceChrono has a third row, of each column's source, with nothing under the time.
+        third = table[at + 2] if at + 2 < len(table) else []
+        has_sources = len(third) == len(names) and not third[0] and not any(map(_is_number, third))
+        return Header(with_units, separator, at + 2 + has_sources)
     return Header(names, separator, at + 1)
 
 
@@ -82,6 +85,10 @@ def is_comment(line: str) -> bool:
 def _has_names(line: str, separator: str, is_known: Callable[[str], bool]) -> bool:
     cells = split(line, separator)[:MAX_COLUMNS]
     return len(cells) > 1 and not _is_row(cells) and any(map(is_known, cells))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+−]?[\d.,]+", cell))
 
 
 def _is_row(cells: list[str]) -> bool:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from edge.calibration import Calibration
 from edge.errors import EdgeError
 from edge.recordings.columns import Column, how_to_map
-from edge.recordings.delimited import LARGEST_CELL, MAX_BAD_SHARE, parse_number
+from edge.recordings.delimited import LARGEST_CELL, MAX_BAD_SHARE, Parser, parse_number
 from edge.recordings.fixes import RepeatFilter, blank_rough, blank_unknowns
+from edge.recordings.positions import coordinates, parse_hemisphere
 from edge.recordings.reading import Reading
 from edge.recordings.remarks import LATE
 from edge.recordings.sensor_table import SensorTable
@@ -55,7 +56,12 @@ def load_tables(tables: Sequence[SensorTable], reading: Reading, has_other_gps: 
             tables[0].headers,
             "time=HEADER:ms --column ax=HEADER:g",
         )
-    if len(tables) == 1 and not tables[0].holds("accel") and len(tables[0].unknown_headers) >= 3:
+    if (
+        len(tables) == 1
+        and tables[0].format == "csv"
+        and not tables[0].holds("accel")
+        and len(tables[0].unknown_headers) >= 3
+    ):
         remarks.note(
             f"if the accelerometer is among {', '.join(tables[0].unknown_headers[:12])}, "
             "name its axes as in --column ax=HEADER:g"
@@ -79,6 +85,9 @@ def load_tables(tables: Sequence[SensorTable], reading: Reading, has_other_gps: 
             reader.read()
             if accel and table is accel.table:
                 imu_utc_offset_s = reader.clock.utc_offset_s
+    if not (len(streams.accel) or len(streams.gps) or has_other_gps):
+        read = [column.header for column in (*(accel.axes if accel else ()), *gps.values())]
+        raise EdgeError(f"no row has a reading or a GPS fix under {', '.join(read)}")
     calibration = _calibration(tables[0])
     return Contents(gyro, gps.get("speed"), gps.get("course"), calibration, imu_utc_offset_s)
 
@@ -111,7 +120,19 @@ class _Reader:
             raise how_to_map("no column time_s for the time", table.headers, "time=HEADER:s")
         self.clock = clock
         columns = [axis for target in targets for axis in target.sensor.axes] + [*gps.values()]
-        self._parsers = {clock.column.at: clock.parse} | {c.at: parse_number for c in columns}
+        self._parsers: dict[int, Parser] = {clock.column.at: clock.parse}
+        if clock.date:
+            self._parsers[clock.date.column.at] = clock.date.parse
+        self._parsers |= {column.at: parse_number for column in columns}
+        self._hemispheres_at: dict[str, int] = {}
+        if "lat" in gps:
+            for column, parse, hemisphere_at in coordinates(
+                table, gps["lat"], gps["lon"], self._remarks
+            ):
+                self._gps[column.quantity], self._parsers[column.at] = column, parse
+                if hemisphere_at is not None:
+                    self._hemispheres_at[column.quantity] = hemisphere_at
+                    self._parsers[hemisphere_at] = parse_hemisphere
         self._place = {at: place for place, at in enumerate(self._parsers)}
         self._repeats = RepeatFilter()
         self._rows = self._positions = self._impossible_positions = self._rough_positions = 0
@@ -143,7 +164,7 @@ class _Reader:
         if self._impossible_positions > MAX_BAD_SHARE * self._positions + 5:
             raise EdgeError(
                 f"{self._gps['lat'].header} and {self._gps['lon'].header} are swapped, or not in "
-                "decimal degrees; if they are counts, say so as in "
+                "degrees or ddmm; if they are counts, say so as in "
                 f"--column 'lat={self._gps['lat'].header}:1e7/deg'"
             )
 
@@ -169,8 +190,11 @@ class _Reader:
         fixes[:, 0], fixes[:, 5] = rows[filled, 0], utc_s[filled]
         for place, name in enumerate(_GPS_QUANTITIES, start=1):
             if column := self._gps.get(name):
-                scale = column.sign * (column.unit.scale if column.unit else 1)
-                fixes[:, place] = cells[name][filled] * scale
+                values = cells[name][filled] * column.sign
+                fixes[:, place] = column.unit.convert(values) if column.unit else values
+            if name in self._hemispheres_at:
+                signs = rows[filled, self._place[self._hemispheres_at[name]]]
+                fixes[:, place] = np.where(signs < 0, -np.abs(fixes[:, place]), fixes[:, place])
         fixes[:, 3:5][np.abs(fixes[:, 3:5]) > LARGEST_CELL] = np.nan
         off_earth = blank_unknowns(fixes)
         if "accuracy" in cells:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from edge.errors import EdgeError
+from edge.recordings.dates import DAY_S
 from edge.recordings.manoeuvres import gps_motion, means_around
 from edge.recordings.remarks import Remarks
 from edge.recordings.streams import BLOCK_S, Streams
-from edge.recordings.times import DAY_S
 from edge.samples import Array
 
 _COMPARED_S = 3600

@@ -13,6 +13,7 @@ from edge.recordings.remarks import Remarks
 from edge.recordings.sensors import Sensor
 from edge.recordings.streams import COURSE, LAT, LON, SPEED, Streams
 from edge.samples import Array
+from edge.units import KMH_PER_MPS
 
 _WINDOWS = 10  # of driving: enough for any of the checks, however long the recording is
 _LEG_S = 4.0
@@ -20,6 +21,10 @@ _SHORTEST_LEG_M = 12.0
 _FEWEST_LEGS = 3
 _ONWARD_DEG = 50
 _DRIVING_IN_ANY_UNIT = 10
+_FASTEST_MPS = 400 / KMH_PER_MPS
+_HARDEST_MPS2 = 15.0  # beyond any road tyre
+_SPEED_NOISE_MPS = 3.0
+_MOST_IMPOSSIBLE_SHARE = 0.3
 
 
 def driving_windows(streams: Streams) -> Iterator[tuple[float, float, Array]]:
@@ -51,6 +56,8 @@ def settle_gps(
         streams.speed_scale = math.nan
     elif speed:
         _settle_speed(streams, speed, true_mps[known] / read_speed[known], remarks)
+    if speed:
+        _check_speed_is_possible(streams, speed, remarks)
     known = np.isfinite(read_course)
     if course and known.sum() >= _FEWEST_LEGS:
         _settle_course(streams, course, true_deg[known], read_course[known], remarks)
@@ -117,6 +124,32 @@ def _settle_speed(streams: Streams, column: Column, factors: Array, remarks: Rem
         remarks.note(f"{mismatch}; the speed was believed")
     else:
         raise EdgeError(f"{mismatch}; give units as in {flag} or --column time=HEADER:ms")
+
+
+def _check_speed_is_possible(streams: Streams, column: Column, remarks: Remarks) -> None:
+    """The pipeline rides out a few wild speeds. When many are wild, the rest prove nothing."""
+    impossible = changes = 0
+    has_positions = False
+    for window in streams.windows():
+        fixes = streams.fixes(*window)
+        has_positions |= bool(np.isfinite(fixes[:, LAT]).any())
+        time_s, speed_mps = fixes[np.isfinite(fixes[:, SPEED])][:, [0, SPEED]].T
+        # Rows that repeat a slower source's speed say nothing new.
+        is_new = (np.diff(speed_mps, prepend=np.nan) != 0) | (speed_mps > _FASTEST_MPS)
+        time_s, speed_mps = time_s[is_new], speed_mps[is_new]
+        leaps = np.abs(np.diff(speed_mps)) > _SPEED_NOISE_MPS + _HARDEST_MPS2 * np.diff(time_s)
+        impossible += int(np.sum(leaps | (speed_mps[1:] > _FASTEST_MPS)))
+        changes += len(leaps)
+    if impossible <= max(_FEWEST_LEGS, _MOST_IMPOSSIBLE_SHARE * changes):
+        return
+    problem = (
+        f"{impossible / changes:.0%} of {column.header} is over 400 km/h, "
+        "or leaps as no vehicle can"
+    )
+    if not has_positions and not len(streams.accel):
+        raise EdgeError(f"{problem}, and there are no positions to use instead")
+    remarks.note(f"{problem}, so it was left out")
+    streams.speed_scale = math.nan
 
 
 def _settle_course(

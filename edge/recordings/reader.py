@@ -46,7 +46,8 @@ def read_source(
             raise EdgeError(source.problem)
         name, contents = _read(source, reading)
     except EdgeError as error:
-        raise type(error)(f"{source.path}: {error}") from None
+        kind = type(error) if source.kind == "pair" else EdgeError  # only a pair can be parted
+        raise kind(f"{source.path}: {error}") from None
     except OSError as error:
         raise EdgeError(f"{error.filename or source.path}: {error.strerror}") from None
     return Recording(
@@ -71,13 +72,15 @@ def _read(source: Source, reading: Reading) -> tuple[str, Contents]:
         if all(mapping.position(table.headers) is None for table in tables):
             example = f"{mapping.name}=HEADER"
             raise how_to_map(f"no column {mapping.header!r}", tables[0].headers, example)
-    contents = load_tables(tables, reading, has_other_gps=source.kind == "pair")
+    has_gps_log = source.kind == "pair" or name.endswith("+nmea")
+    contents = load_tables(tables, reading, has_gps_log)
     if name in FOLDER_FORMATS and len(streams.accel):
         streams.start_s = streams.accel.next_s() - 1  # a phone first offers its last known place
     if contents.calibration is None:  # else it is an export, whose samples are known to be right
         settle_gps(streams, contents.speed, contents.course, remarks)
-    if source.kind == "pair":
+    if has_gps_log:
         align(streams, contents.imu_utc_offset_s, remarks)
+    if source.kind == "pair":
         remarks.note(f"the GPS log is {source.files[1].label}")
     if contents.calibration is None and len(streams.accel):
         _settle_imu(streams, contents, remarks)

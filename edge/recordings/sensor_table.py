@@ -1,34 +1,49 @@
 """A table together with what its columns mean."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from edge.recordings.columns import MAPPED, Column, Mapping, is_known, recognise, unit_named
 from edge.recordings.delimited import DelimitedFile, parse_number
 from edge.recordings.files import File
+from edge.recordings.header import Header, find_header
 from edge.samples import Array
+
+_FIRST_ROWS = 1500
 
 Retime = Callable[[Array], tuple[Array, Array]]  # from a file's times to true ones, and UTC
 
 
 class SensorTable:
-    def __init__(self, file: File, mappings: Sequence[Mapping] = ()) -> None:
+    def __init__(
+        self, file: File, mappings: Sequence[Mapping] = (), header: Header | None = None
+    ) -> None:
         mapped = {mapping.header.lower() for mapping in mappings}
-        self.file = file
-        self.delimited = DelimitedFile(
-            file, lambda header: header.lower() in mapped or is_known(header)
+        header = header or find_header(
+            file.head(), lambda name: name.lower() in mapped or is_known(name)
         )
-        self.headers = self.delimited.names
+        self.file, self.headers = file, header.names
+        self.delimited = DelimitedFile(file, header)
+        self.columns = recognise(self.headers, file.stem, mappings)
         self.format = "csv"
         self.retime: Retime | None = None
-        self.columns = recognise(self.headers, file.stem, mappings)
 
     @cached_property
     def first_rows(self) -> list[list[str]]:
-        return self.delimited.first_rows()
+        return list(islice(self.delimited.rows(), _FIRST_ROWS))
+
+    def rows(self) -> Iterator[list[str]]:
+        """All of them, for the rare question that the first rows leave open."""
+        yield from self.first_rows
+        if len(self.first_rows) == _FIRST_ROWS:
+            yield from islice(self.delimited.rows(), _FIRST_ROWS, None)
+
+    def all_cells(self, column: Column) -> Iterator[str]:
+        return (row[column.at] for row in self.rows() if column.at < len(row))
 
     @property
     def has_gps(self) -> bool:

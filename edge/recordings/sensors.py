@@ -82,11 +82,13 @@ def choose_accelerometer(
     measured = [_measure(sensor) for sensor in sensors if len(sensor.axes) == 3]
     if sensors and not measured:
         axis = _missing_axis(sensors[0])
-        raise how_to_map(
-            f"no column a{axis}_g for the accelerometer's {axis} axis",
-            sensors[0].table.headers,
-            f"a{axis}=HEADER:g",
+        problem = f"no column a{axis}_g for the accelerometer's {axis} axis"
+        if not has_gps:
+            raise how_to_map(problem, sensors[0].table.headers, f"a{axis}=HEADER:g")
+        remarks.note(
+            f"{problem}: only the GPS was used; if there is one, add --column a{axis}=HEADER"
         )
+        return None, None
     with_gravity = [m for m in measured if m.unit_by_gravity]
     without = [m for m in measured if m.size > 0 and not m.unit_by_gravity]
     raw = [m for m in with_gravity if m.spread > _FILTERED or not without]

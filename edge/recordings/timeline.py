@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from edge.errors import EdgeError
+from edge.recordings.dates import DAY_S
 from edge.recordings.remarks import Remarks
-from edge.recordings.times import DAY_S, Clock
+from edge.recordings.times import Clock
 from edge.results import TRIP_ENDS_AFTER_S
 from edge.samples import Array
 
@@ -20,7 +21,7 @@ _MAX_SHARING_ROWS = 10_000
 
 
 class Timeline:
-    """Takes rows that start with a time cell and end with a line number."""
+    """Takes rows that start with the time, then any date, and end with a line number."""
 
     def __init__(self, clock: Clock, file_name: str, remarks: Remarks) -> None:
         self._clock, self._file_name, self._remarks = clock, file_name, remarks
@@ -35,6 +36,8 @@ class Timeline:
         held = None  # the rows with the latest time wait to see what follows
         for rows in chunks:
             rows[:, 0] = self._clock.to_seconds(rows[:, 0])
+            if self._clock.date:
+                rows[:, 0] += rows[:, 1]
             if held is not None:
                 rows = np.concatenate([held, rows])
             cut = len(rows) - int(np.argmax(np.r_[rows[::-1, 0] != rows[-1, 0], True]))

@@ -1,37 +1,38 @@
-"""Which column is the clock, and what its cells mean in seconds."""
+"""Which column is the clock, what its cells mean in seconds, and on which date it runs."""
 
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.recordings.columns import MAPPED, UNITS, Column, Unit, nearest_unit
-from edge.recordings.delimited import ABSURD, UNREADABLE, Parser, parse_number
+from edge.recordings.columns import MAPPED, PACKED_TIMES, UNITS, Column, Unit, nearest_unit
+from edge.recordings.dates import DAY_S, Calendar, looks_like_a_date
+from edge.recordings.delimited import ABSURD, Parser, parse_number
 from edge.recordings.remarks import Remarks
 from edge.recordings.sensor_table import SensorTable
+from edge.recordings.written_times import WrittenTimes
 from edge.samples import Array
 
-DAY_S = 86_400
 MAX_RATE_HZ = 5000
 _SLOWEST = 70  # times the usual step
 _UNIX_RANGE_S = (946_684_800, 4_102_444_800)  # the years 2000 to 2099
 _DECIMAL_UNITS = UNITS["time"][:4]
-_EPOCH = datetime(1970, 1, 1)
-_HHMMSS = UNITS["time"][-1]
-_CLOCK_TIME = re.compile(
-    r"(?P<before>.*?)(?<!\d)(?:(?P<h>\d\d?):)?(?P<m>\d\d?):(?P<s>\d\d?)(?P<part>[.,:]\d+)?"
-    r"\s*(?P<half>[AP]M)?\s*(?P<zone>[A-Z]{1,4}\b)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?(?P<after>.*)"
-)
-# Torque writes Java's abbreviations. Those that several countries share are left out.
-_ZONE_HOURS = {
-    "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1,
-    "MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "AEST": 10, "AEDT": 11, "EST": -5,
-    "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
-}  # fmt: skip
+_ROWS_IN_A_MINUTE = 15_000  # at the fastest rate at which loggers write hhmmss
+_NAMES_A_DATE = re.compile("(?i)date|datum|fecha")
+
+
+class DateColumn(NamedTuple):
+    """Dates that stand apart from the time of day."""
+
+    column: Column
+    calendar: Calendar
+
+    def parse(self, cell: str) -> float:
+        return self.calendar.midnight_s(_bare_date(cell))
 
 
 class Clock(NamedTuple):
@@ -41,106 +42,143 @@ class Clock(NamedTuple):
     wraps_s: tuple[float, ...]  # a clock face starts again after one of these
     utc_offset_s: float  # NaN if the date is unknown
     coarse: bool  # most rows share their time with others
-
-
-class _WrittenTimes:
-    """Parses times such as 2024-02-11T15:02:01.3Z, 24-giu-2022 20:03:48.5 or 11:41:59:3050."""
-
-    def __init__(self) -> None:
-        self.midnights_s: dict[str, float] = {}
-        self.dated = self.zoned = self.has_hours = False
-        self._digits = 0  # of the longest fraction after a colon
-
-    def __call__(self, cell: str) -> float:
-        match = _CLOCK_TIME.match(cell.strip(' "').upper()[:80])
-        if not match:
-            return math.nan if math.isnan(parse_number(cell)) else UNREADABLE
-        before, hours, minutes, seconds, part, half, zone, offset, after = match.groups("")
-        hour = int(hours or 0) % 12 + 12 * (half == "PM") if half else int(hours or 0)
-        self.has_hours |= bool(hours)
-        self.zoned |= bool(offset) or zone in _ZONE_HOURS
-        ahead_s = 3600 * _ZONE_HOURS.get(zone, 0)
-        if offset:
-            ahead_s = 3600 * int(offset[:3]) + 60 * int(offset[0] + "0" + offset[3:].lstrip(":"))
-        date = f"{before.removesuffix('T')} {after}".strip(" ,")
-        if date not in self.midnights_s:
-            self.midnights_s[date] = self._midnight_s(date)
-        whole_s = self.midnights_s[date] + 3600 * hour + 60 * int(minutes) - ahead_s
-        if part.startswith(":"):  # a count, which may lack its leading zeros
-            self._digits = max(self._digits, len(part) - 1)
-            return whole_s + int(seconds) + int(part[1:]) / 10.0**self._digits
-        return whole_s + float(f"{seconds}.{part[1:]}")
-
-    def _midnight_s(self, date: str) -> float:
-        """Dates that are ambiguous, foreign or unset are only counted as they change."""
-        from dateutil import parser
-
-        if not date and self.midnights_s:
-            return UNREADABLE
-        if date and (self.dated or not self.midnights_s):
-            orders = [False] if re.match(r"\d{4}", date) else [False, True]
-            try:
-                days = {parser.parse(date, default=_EPOCH, dayfirst=o) for o in orders}
-            except (ValueError, OverflowError):
-                days = set()
-            if len(days) == 1 and min(days).year >= 2000:
-                self.dated = True
-                return float(days.pop().replace(tzinfo=UTC).timestamp())
-        return max(self.midnights_s.values(), default=-DAY_S) + DAY_S
+    date: DateColumn | None = None  # to be added to it
 
 
 class _Candidate(NamedTuple):
     column: Column
-    written: _WrittenTimes | None
+    written: WrittenTimes | None
     values: Array  # of the first rows
     steps: Array
+    packed: Unit | None  # if it counts as hhmmss does
+
+    @property
+    def is_time_of_day(self) -> bool:
+        written = self.written
+        return bool(self.packed or (written and written.has_hours and not written.calendar.example))
 
 
 def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> Clock | None:
     """Of the columns named like a time, the one that ticks most finely."""
-    candidates = [_look_at(c, table.cells(c)) for c in table.columns if c.quantity == "time"]
+    date, columns = _date_column(table), [c for c in table.columns if c.quantity == "time"]
+    candidates = [_look_at(table, c, bool(date)) for c in columns if not date or c != date.column]
     candidates = [candidate for candidate in candidates if not _counts_rows(candidate)]
     if not candidates:
         return None
     chosen = min(candidates, key=_preference)
-    column, written, values, steps = chosen
-    coarse = bool(len(steps) > 10 and np.mean(steps == 0) > 0.45)
-    if written:
+    coarse = bool(len(chosen.steps) > 10 and np.mean(chosen.steps == 0) > 0.45)
+    if written := chosen.written:
         wraps_s: tuple[float, ...] = (DAY_S, DAY_S / 2) if written.has_hours else (3600,)
-        clock = Clock(column, written, lambda cells: cells, wraps_s, math.nan, coarse)
-    elif (unit := _unit(chosen, usual_step_s, remarks)) == _HHMMSS:
-        clock = Clock(column, parse_number, _from_hhmmss, (DAY_S,), math.nan, coarse)
+        clock = Clock(chosen.column, written, lambda cells: cells, wraps_s, math.nan, coarse)
     else:
-        wraps_s = (DAY_S, 2**32 * unit.scale)  # seconds since midnight; an Arduino's micros()
-        clock = Clock(column, parse_number, lambda t: t * unit.scale, wraps_s, math.nan, coarse)
+        unit = _unit(chosen, usual_step_s, remarks)
+        # Seconds since midnight start again, and so does an Arduino's micros().
+        wraps_s = (DAY_S,) if unit.unpack else (DAY_S, 2**32 * unit.scale)
+        clock = Clock(chosen.column, parse_number, unit.convert, wraps_s, math.nan, coarse)
+    time_s = clock.to_seconds(chosen.values)
+    midnights_s = np.array([date.parse(cell) for cell in table.cells(date.column)] if date else 0.0)
+    midnights_s = np.where(np.isinf(midnights_s), np.nan, midnights_s)
+    if date and chosen.is_time_of_day:
+        clock, time_s = clock._replace(date=date), time_s + midnights_s
 
-    time_s = clock.to_seconds(values)
-    if _is_unix(time_s) and (not written or written.zoned):
-        return clock._replace(utc_offset_s=0.0)
-    for other in candidates:
-        if (unix := _unix_unit(other.values)) and (not other.written or other.written.zoned):
-            offsets_s = _finite(other.values * unix.scale - time_s)
-            if len(offsets_s) and np.ptp(np.percentile(offsets_s, [25, 75])) < 5:
-                return clock._replace(utc_offset_s=float(np.median(offsets_s)))
-    if _is_unix(time_s):
-        remarks.note(f"{column.header} names no time zone, and was taken as UTC")
-        return clock._replace(utc_offset_s=0.0)
-    if written and not written.dated and any(written.midnights_s):
-        date = next(iter(written.midnights_s))
-        remarks.note(f"the date {date!r} is ambiguous, foreign or unset, so trips have no date")
+    # Any column with the date in it can date the clock. One that knows its zone is best.
+    for other in sorted(candidates, key=lambda c: (not _knows_zone(c), c is not chosen)):
+        utc_s = time_s if other is chosen else _seconds_since_1970(other, midnights_s)
+        offsets_s = _finite(utc_s - time_s)
+        if _is_unix(utc_s) and len(offsets_s) and np.ptp(np.percentile(offsets_s, [25, 75])) < 5:
+            if not _knows_zone(other):
+                remarks.note(f"{other.column.header} names no time zone, and was taken as UTC")
+            if date and other.is_time_of_day and date.calendar.is_assumed:
+                remarks.note(f"the date {date.calendar.example} was read as ddmmyy, as a GPS's is")
+            return clock._replace(utc_offset_s=float(np.median(offsets_s)))
+    if not table.retime:
+        calendars = [c.written.calendar for c in candidates if c.written]
+        _note_lost_date([date.calendar, *calendars] if date else calendars, remarks)
     return clock
 
 
-def _look_at(column: Column, cells: list[str]) -> _Candidate:
+def _date_column(table: SensorTable) -> DateColumn | None:
+    for column in table.columns:
+        if (
+            column.quantity == "time"
+            and column.rank != MAPPED
+            and _NAMES_A_DATE.search(column.header)
+        ):
+            dates = [date for date in map(_bare_date, table.cells(column)) if date.strip("-0")]
+            if 2 * sum(":" not in date and looks_like_a_date(date) for date in dates) >= len(dates):
+                all_dates = filter(None, map(_bare_date, table.all_cells(column)))
+                return DateColumn(column, Calendar(all_dates, column.header))
+    return None
+
+
+def _bare_date(cell: str) -> str:
+    return cell.strip(' "').removesuffix(" 00:00:00")  # as a spreadsheet may save a date
+
+
+def _knows_zone(candidate: _Candidate) -> bool:
+    """Unix time is UTC by definition."""
+    if "utc" in candidate.column.header.lower():
+        return True
+    return candidate.written.has_zone if candidate.written else not candidate.packed
+
+
+def _seconds_since_1970(candidate: _Candidate, midnights_s: Array) -> Array:
+    """Or something far from it, if the column holds no date."""
+    unit = candidate.packed or _unix_unit(candidate.values)
+    time_s = unit.convert(candidate.values) if unit else candidate.values
+    return time_s + midnights_s if candidate.is_time_of_day else time_s
+
+
+def _note_lost_date(calendars: list[Calendar], remarks: Remarks) -> None:
+    if calendar := next((calendar for calendar in calendars if calendar.example), None):
+        why = "has no time of day" if calendar.order else "is ambiguous, foreign or unset"
+        remarks.note(
+            f"the date {calendar.example!r} {why}, so trips have no date; "
+            "`edge label --date` gives them one"
+        )
+
+
+def _look_at(table: SensorTable, column: Column, has_dates: bool) -> _Candidate:
+    cells = table.cells(column)
     filled = [cell for cell in cells if cell.strip("-")]
-    written = _WrittenTimes() if 2 * sum(":" in cell for cell in filled) > len(filled) else None
+    is_written = 2 * sum(":" in cell for cell in filled) > len(filled)
+    written = WrittenTimes(table.all_cells(column), column.header) if is_written else None
     values = np.array(list(map(written or parse_number, cells)))
     values[np.abs(values) > ABSURD] = np.nan
-    return _Candidate(column, written, values, np.diff(_finite(values)))
+    packed = None if written else _packed_unit(table, column, _finite(values), has_dates)
+    return _Candidate(column, written, values, np.diff(_finite(values)), packed)
+
+
+def _packed_unit(table: SensorTable, column: Column, values: Array, has_dates: bool) -> Unit | None:
+    """Digits that count as hhmmss does never pass 59, and jump from there to the next minute."""
+    if column.unit:
+        return column.unit if column.unit.unpack else None
+    if not (fitting := [unit for unit in PACKED_TIMES if _could_be(unit, values)]):
+        return None
+    values = _finite(
+        np.array([*map(parse_number, islice(table.all_cells(column), _ROWS_IN_A_MINUTE))])
+    )
+    fitting = [unit for unit in fitting if _could_be(unit, values)]
+    for unit in fitting:
+        steps_s = np.diff(unit.convert(values))
+        jumps = np.abs(np.diff(values * unit.scale) - steps_s) > 39
+        if jumps.any() and np.min(steps_s[jumps] % DAY_S) <= max(5, np.median(steps_s)):
+            return unit
+    # Within one minute there is no jump to tell by.
+    return (
+        fitting[0] if fitting and has_dates and values.max() * fitting[0].scale > 10_000 else None
+    )
+
+
+def _could_be(unit: Unit, values: Array) -> bool:
+    digits = (values * unit.scale).round(9)
+    fits = (digits >= 0) & (digits < 240_000) & (digits % 100 < 60) & (digits % 10_000 < 6000)
+    is_whole = unit.scale == 1 or not np.any(values % 1)
+    return bool(len(values) and is_whole and fits.mean() > 0.99)
 
 
 def _counts_rows(candidate: _Candidate) -> bool:
-    column, _, _, steps = candidate
+    column, steps = candidate.column, candidate.steps
     if column.rank == MAPPED or not re.match("(?i)counter|tick|date$", column.header):
         return False
     return not candidate.written and (not len(steps) or float(np.median(steps)) <= 1)
@@ -153,8 +191,12 @@ def _preference(candidate: _Candidate) -> tuple[bool, int, int, str]:
 
 
 def _unit(candidate: _Candidate, usual_step_s: float, remarks: Remarks) -> Unit:
-    column, _, values, steps = candidate
-    stated, values = column.unit, _finite(values)
+    column, values, steps = candidate.column, _finite(candidate.values), candidate.steps
+    stated = column.unit
+    if candidate.packed and not stated:
+        remarks.note(f"{column.header} has no unit, and was read as {candidate.packed.name}")
+    if candidate.packed:
+        return candidate.packed
     if stated and column.rank == MAPPED:
         return stated
     if not np.any(steps):
@@ -177,10 +219,7 @@ def _unit(candidate: _Candidate, usual_step_s: float, remarks: Remarks) -> Unit:
     if unix and is_possible(unix) and step * unix.scale < 120:
         remarks.note(f"{column.header} was read as Unix time in {unix.name}")
         return unix
-    if size < 240_000 and np.all(values % 100 < 60) and np.any(abs(steps % 100 - 42.5) < 2.5):
-        unit: Unit | None = _HHMMSS
-    else:
-        unit = nearest_unit(_DECIMAL_UNITS, usual_step_s / step, within=40)
+    unit = nearest_unit(_DECIMAL_UNITS, usual_step_s / step, within=40)
     # A spreadsheet's day numbers, from 1900, would pass for seconds at an absurd rate.
     if 36_526 < size < 73_050 and step < 1 / MAX_RATE_HZ:
         unit = next(u for u in UNITS["time"] if u.scale == DAY_S)
@@ -191,10 +230,6 @@ def _unit(candidate: _Candidate, usual_step_s: float, remarks: Remarks) -> Unit:
         )
     remarks.note(f"{column.header} has no unit, and was read as {unit.name} from its steps")
     return unit
-
-
-def _from_hhmmss(cells: Array) -> Array:
-    return cells // 10_000 * 3600 + cells // 100 % 100 * 60 + cells % 100
 
 
 def _unix_unit(values: Array) -> Unit | None:

@@ -227,6 +227,73 @@ def imu_and_nmea(path, blocks, clock_s=START_UTC_S):
     return path
 
 
+def gpx(path, blocks):
+    """Version 1.1 on one line, with the speed in an extension."""
+
+    def points():
+        for block in blocks():
+            for time_s, lat, lon, speed, *_ in block.fixes:
+                moment = datetime.fromtimestamp(START_UTC_S + time_s, UTC).isoformat()
+                yield (
+                    f'<trkpt lat="{lat:.7f}" lon="{lon:.7f}"><time>{moment}</time>'
+                    f"<extensions><app:speed>{speed:.3f}</app:speed></extensions></trkpt>"
+                )
+
+    spaces = 'xmlns="http://www.topografix.com/GPX/1/1" xmlns:app="urn:app"'
+    head = f'<?xml version="1.0" encoding="UTF-8"?><gpx version="1.1" {spaces}><trk><trkseg>'
+    path.write_text(head + "".join(points()) + "</trkseg></trk></gpx>")
+    return path
+
+
+def vbo(path, blocks, created="01/06/2026 @ 10:00"):
+    def rows(block):
+        for time_s, lat, lon, speed, course, _ in block.fixes:
+            moment = datetime.fromtimestamp(START_UTC_S + time_s, UTC)
+            yield f"{moment:%H%M%S.%f}"[:9], lat * 60, -lon * 60, speed * 3.6, np.nan_to_num(course)
+
+    header = (
+        f"File created on {created}\n\n[header]\nsatellites\ntime\nlatitude\nlongitude\n"
+        "velocity kmh\nheading\n\n[comments]\nLog rate, time, speed : 1\n\n"
+        "[column names]\nsats time lat long velocity heading \n\n[data]"
+    )
+    return write(path, header, "009 %s %+012.5f %+012.5f %07.3f %06.2f \r", map(rows, blocks()))
+
+
+def racechrono(path, blocks):
+    """Format 3, with the app's own two calculated axes beside the sensor's three."""
+    header = (
+        'Format,3\nSession title,"A, B"\nCreated,01/06/2026,10:00\n\n'
+        "timestamp,lateral_acc,longitudinal_acc,x_acc,y_acc,z_acc,x_rate_of_rotation,"
+        "y_rate_of_rotation,z_rate_of_rotation,latitude,longitude,speed,bearing\n"
+        "unix time,G,G,G,G,G,deg/s,deg/s,deg/s,deg,deg,m/s,deg\n"
+        ",calc,calc" + ",101: acc" * 3 + ",102: gyro" * 3 + ",100: gps" * 4
+    )
+    tables = (
+        rows_of(block, repeat=True) / np.r_[np.ones(9), 3.6, 1] + np.r_[START_UTC_S, np.zeros(10)]
+        for block in blocks()
+    )
+    return write(path, header, _PLAIN_ROW.replace(",", ",0.01,0.02,", 1), tables)
+
+
+def androsensor(path, blocks):
+    def rows(block):
+        for time_s, *row in rows_of(block, repeat=True).tolist():
+            moment = datetime.fromtimestamp(START_UTC_S + time_s, UTC)
+            imu = [*np.multiply(row[:3], G_MPS2), *np.multiply(row[3:6], RAD_PER_DEG)]
+            yield *imu, *row[6:], time_s * 1000, f"{moment:%Y-%m-%d %H:%M:%S:%f}"[:-3]
+
+    header = (
+        "sep=;\n"
+        + "".join(f"ACCELEROMETER {axis} (m/s²);" for axis in "XYZ")
+        + "".join(f"GYROSCOPE {axis} (rad/s);" for axis in "XYZ")
+        + "LOCATION Latitude : ;LOCATION Longitude : ;LOCATION Speed ( Kmh);"
+        "LOCATION ORIENTATION (°);Satellites in range;Time since start in ms ;"
+        "YYYY-MO-DD HH-MI-SS_SSS"
+    )
+    template = "%.4f;" * 6 + "%.7f;%.7f;%.2f;%.1f;9 / 18;%.0f;%s"
+    return write(path, header, template, map(rows, blocks()))
+
+
 def uah(path, blocks, sensors=SENSORS):
     """The phone is upright and level. Its yaw is a mean of ten samples, across the wrap too."""
 

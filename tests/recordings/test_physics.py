@@ -147,7 +147,7 @@ def test_a_bad_mapping_is_named(clean, mapping, cause):
         open_recording(clean, [mapping])
 
 
-@pytest.mark.parametrize("column", ["time_s", "az_g", "lon"])
+@pytest.mark.parametrize("column", ["time_s", "lon"])
 def test_a_missing_column_is_named(clean, saved, column):
     with pytest.raises(EdgeError, match=f"no column {column}"):
         open_recording(saved(clean.read_text().replace(column, "other", 1)))

@@ -4,11 +4,13 @@ A format says how to recognise it and how to open it. Opening gives the tables t
 code then loads and checks. A format that is no table puts its samples in the streams itself.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from edge.errors import EdgeError
 from edge.recordings.files import File
-from edge.recordings.formats import nmea, phones, uah
+from edge.recordings.formats import gpx, nmea, phones, uah, vbo
 from edge.recordings.reading import Reading
 from edge.recordings.sensor_table import SensorTable
 
@@ -42,7 +44,19 @@ def _open_table(file: File, reading: Reading) -> list[SensorTable]:
         table.assume_units(**app.units)
     elif phones.is_phyphox_table(file):
         table.format = "phyphox"
+    if nmea.has_sentences(file) and not table.holds("lat"):
+        nmea.read_nmea(file, reading)
+        table.format += "+nmea"
     return [table]
+
+
+def _refused(name: str, start: str) -> FileFormat:
+    """A kind of file that would otherwise pass for a table, and be misread."""
+
+    def refuse(file: File, reading: Reading) -> list[SensorTable]:
+        raise EdgeError(f"{name} is not read; export as CSV or GPX")
+
+    return FileFormat(name, lambda file: bool(re.match(start, file.start())), refuse)
 
 
 TABLE_FORMATS = (
@@ -50,9 +64,15 @@ TABLE_FORMATS = (
     TableFormat("torque", "device time"),
     TableFormat("physics-toolbox", "gfx", {"gyro": "rad/s", "speed": "m/s"}),
     TableFormat("sensor-logger", "seconds_elapsed"),
+    TableFormat("androsensor", "yyyy-mo-dd hh-mi-ss_sss"),
+    TableFormat("racechrono", "timestamp (unix time)"),
 )
 # The first that recognises a file reads it.
 FILE_FORMATS = (
+    FileFormat("gpx", gpx.is_gpx, gpx.open_gpx),
+    FileFormat("vbo", vbo.is_vbo, vbo.open_vbo),
+    _refused("JSON", r'\s*(\[\s*)*\{\s*"'),
+    _refused("XML other than GPX", r"\s*<(\?xml|kml|!DOCTYPE|html)"),
     FileFormat("nmea", nmea.is_nmea, nmea.read_nmea),
     FileFormat("csv", lambda file: True, _open_table),
 )

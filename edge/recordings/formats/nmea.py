@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
+from edge.errors import EdgeError
 from edge.recordings.columns import Column
 from edge.recordings.delimited import parse_number
 from edge.recordings.files import File
@@ -20,8 +22,17 @@ _SENTENCE = re.compile(r"\$[A-Z]{2}(RMC|GGA|GLL|GSV|GSA|VTG),")
 _CLOCK = Clock(Column(0, "time", "time", None), parse_number, np.array, (), math.nan, False)
 
 
-def is_nmea(file: File) -> bool:
+def has_sentences(file: File) -> bool:
     return any(map(_SENTENCE.search, file.head()))
+
+
+def is_nmea(file: File) -> bool:
+    """A table of readings is no NMEA log, though one of its columns holds sentences."""
+    if not has_sentences(file):
+        return False
+    with suppress(EdgeError):
+        return not SensorTable(file).sensors("accel")
+    return True
 
 
 def read_nmea(file: File, reading: Reading) -> list[SensorTable]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from edge.recordings.columns import Column, Mapping, unit_named
 from edge.recordings.delimited import DelimitedFile, parse_number
 from edge.recordings.files import File
 from edge.recordings.formats.nmea import is_nmea
+from edge.recordings.header import find_header
 from edge.recordings.reading import Reading
 from edge.recordings.sensor_table import SensorTable
 from edge.samples import Array
@@ -20,6 +21,7 @@ _SENSOR_LOGGER_STEMS = (
     *("totalacceleration", "accelerometer", "gravity", "accelerometeruncalibrated"),
     *("gyroscope", "gyroscopeuncalibrated", "location"),
 )
+_MOST_RECORDS = 1500
 _PHYPHOX_STEMS = ("accelerometer", "gyroscope", "location")
 _PHYPHOX_TIME = re.compile(r'"?[^,;\t]*\(s\)"?[,;\t]')
 _PHYPHOX_NUMBER = re.compile(r"-?\d[.,]\d{6,}E-?\d")
@@ -142,10 +144,10 @@ def _records(file: File | None) -> list[dict[str, str]]:
     """A small table of details, in lower case."""
     if file is None or not start_of(file).strip():
         return []
-    table = DelimitedFile(file, {"platform", "event"}.__contains__)
+    table = DelimitedFile(file, find_header(file.head(), {"platform", "event"}.__contains__))
     return [
         {name.lower(): cell.lower() for name, cell in zip(table.names, row, strict=False)}
-        for row in table.first_rows()
+        for row in islice(table.rows(), _MOST_RECORDS)
     ]
 
 

@@ -1,7 +1,11 @@
 """A trip folder of the UAH-DriveSet (Romera, Bergasa and Arroyo, ITSC 2016)."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -28,6 +32,7 @@ def own_files(files: Sequence[File]) -> Sequence[File]:
 
 def read_uah(files: Sequence[File], reading: Reading) -> list[SensorTable]:
     by_stem, streams = {file.stem: file for file in files}, reading.streams
+    start_utc_s = _start_utc_s(files[0])
     for rows in _rows(by_stem.get(IMU_STEM), (0, 2, 3, 4, 8, 9, 10), reading):
         if not len(streams.accel):
             rows = rows[1:]  # the first is the sum of only nine samples
@@ -48,8 +53,18 @@ def read_uah(files: Sequence[File], reading: Reading) -> list[SensorTable]:
             rows = rows[np.argmax(rows[:, SPEED] > 0) :]
         rows[:, SPEED] /= KMH_PER_MPS
         rows[:, SPEED:][rows[:, SPEED : COURSE + 1] < 0] = np.nan
-        streams.gps.append(np.column_stack([rows, np.full(len(rows), np.nan)]))
+        streams.gps.append(np.column_stack([rows, rows[:, 0] + start_utc_s]))
     return []
+
+
+def _start_utc_s(file: File) -> float:
+    """A trip's folder is named for when it began, by the phone's clock in Madrid."""
+    folder = file.label.parent.name or file.path.resolve().parent.name
+    with suppress(ValueError):
+        if re.match(r"\d{14}-", folder):
+            start = datetime.strptime(folder[:14], "%Y%m%d%H%M%S")
+            return start.replace(tzinfo=ZoneInfo("Europe/Madrid")).timestamp()
+    return math.nan
 
 
 def _rows(file: File | None, columns: Sequence[int], reading: Reading) -> Iterator[Array]:

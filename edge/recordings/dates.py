@@ -1,0 +1,108 @@
+"""What a column's written dates mean.
+
+`05/02/2024` is February in London and May in Boston. A file keeps to one order, so any date in it
+that fits only one, such as `31/01/2024`, settles all the others. If none does, the dates are not
+guessed at: they only tell one day from the next.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+DAY_S = 86_400
+_NUMERIC = re.compile(r"(\d{1,4})([-/.])\s?(\d\d?)\2\s?(\d{1,4})\.?")
+_PACKED = re.compile(r"\d{5,6}|20\d{6}")  # a spreadsheet drops the leading zero
+_ORDERS = ("dmy", "mdy", "ymd")
+_WORDED = "worded"  # the order of a date whose month has a name
+_YEARS = range(2000, 2080)  # unset clocks say 1970, and receivers without a fix 1980 or 2080
+
+
+class Calendar:
+    """`dates` are the column's in order. They are read only until the order is settled."""
+
+    def __init__(self, dates: Iterable[str], header: str = "") -> None:
+        self.example = ""
+        self.order = self._settle(dates, header)  # None if the dates are ambiguous or unset
+        self._midnights_s: dict[str, float] = {}
+
+    @property
+    def is_assumed(self) -> bool:
+        """Six digits are taken as GPS receivers write them, though they could be year first."""
+        return self.order == "dmy" and self.example.isdecimal()
+
+    def midnight_s(self, date: str) -> float:
+        """Unix time if the order is known; else each new date is a day after the last."""
+        if date not in self._midnights_s:
+            day_after_s = max(self._midnights_s.values(), default=-DAY_S) + DAY_S
+            if not date and self.example:
+                return math.inf
+            if self.order is None:
+                midnight_s = day_after_s
+            elif not (midnight_s := _midnight_s(date, self.order)):
+                if self.order != _WORDED:
+                    return math.inf
+                midnight_s = day_after_s  # a month whose name differs from the English one
+            self._midnights_s[date] = midnight_s
+        return self._midnights_s[date]
+
+    def _settle(self, dates: Iterable[str], header: str) -> str | None:
+        initials = re.search(r"dd\W?mm\W?yy|mm\W?dd\W?yy|yy\W?mm\W?dd", header.lower())
+        stated = initials and "".join(dict.fromkeys(re.findall("[dmy]", initials[0])))
+        orders, seen, readable = list(_ORDERS), set(), []
+        for date in dates:
+            if date in seen:
+                continue
+            seen.add(date)
+            self.example = self.example or date
+            if re.search(r"[^\W\d]", date) and not _NUMERIC.search(date):
+                return _WORDED if _midnight_s(date, _WORDED) else None
+            usual = [stated] if stated else _usual_orders(date)
+            if fitting := [o for o in usual if o in orders and _midnight_s(date, o)]:
+                readable.append(date)
+                orders, self.example = fitting, readable[0]
+                if len(orders) == 1:
+                    break
+        readings = {tuple(_midnight_s(date, order) for date in readable) for order in orders}
+        return orders[0] if readable and len(readings) == 1 else None
+
+
+def looks_like_a_date(cell: str) -> bool:
+    is_worded = bool(re.search(r"[^\W\d]{3}", cell) and re.search(r"\d", cell))
+    return bool(is_worded or _NUMERIC.fullmatch(cell) or _PACKED.fullmatch(cell))
+
+
+def _usual_orders(date: str) -> tuple[str, ...]:
+    """Those in which people write a date of this shape."""
+    if match := _NUMERIC.search(date):
+        first, separator, _, last = match.groups()
+        if len(first) == 4:
+            return ("ymd",)
+        if separator == ".":
+            return ("dmy",) if _midnight_s(date, "dmy") else ("mdy",)
+        return _ORDERS if separator == "-" and len(last) == 2 else ("dmy", "mdy")
+    return ("ymd",) if len(date) == 8 else ("dmy",)
+
+
+def _midnight_s(date: str, order: str) -> float:
+    """0 if it is no date in that order."""
+    try:
+        if order == _WORDED:
+            from dateutil import parser
+
+            day = parser.parse(date, default=datetime(1970, 1, 1))
+        else:
+            number = dict(zip(order, map(int, _three_numbers(date)), strict=True))
+            day = datetime(number["y"] + 2000 * (number["y"] < 100), number["m"], number["d"])
+    except (ValueError, OverflowError):
+        return 0.0
+    return day.replace(tzinfo=UTC).timestamp() if day.year in _YEARS else 0.0
+
+
+def _three_numbers(date: str) -> tuple[str, ...]:
+    if match := _NUMERIC.search(date):
+        return match[1], match[3], match[4]
+    if not _PACKED.fullmatch(date):
+        return ()
+    digits = date.zfill(6)
+    return digits[:-4], digits[-4:-2], digits[-2:]

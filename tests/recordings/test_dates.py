@@ -1,0 +1,106 @@
+"""Dates and packed times: read rightly, or dropped with a word."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge import api
+from edge.recordings import open_recording
+from edge.recordings.dates import Calendar
+from tests.recordings import forms
+
+
+def log(header, write, starts, seconds=100):
+    moments = [start + timedelta(seconds=s) for start in starts for s in range(seconds)]
+    rows = [f"{write(m)},{46 + n / 9000:.6f},2,44.5" for n, m in enumerate(moments)]
+    return [f"{header},lat,lon,speed_kmh", *rows], [m.timestamp() for m in moments]
+
+
+def at(month, day, hour=9, minute=30):
+    return datetime(2024, month, day, hour, minute, tzinfo=UTC)
+
+
+def utc_s(path):
+    return api.samples(open_recording(path)).gps["utc_s"].tolist()
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S", "%d/%m/%Y,%H:%M:%S"])
+@pytest.mark.parametrize("days", [[(1, 31), (2, 5), (2, 9)], [(2, 5), (2, 9), (2, 13)]])
+def test_one_date_anywhere_settles_the_order_of_all(saved, pattern, days):
+    header = "Date,Time" if "," in pattern else "time"
+    lines, true_s = log(header, lambda m: m.strftime(pattern), [at(*day) for day in days], 900)
+    assert utc_s(saved(lines)) == true_s
+
+
+APART = {
+    "ISO": ("Date,Time", lambda m: f"{m:%Y-%m-%d,%H:%M:%S}"),
+    "time first": ("Time,Date", lambda m: f"{m:%I:%M:%S %p,%d %b %Y}"),
+    "a spreadsheet's": ("Date,Time", lambda m: f"{m:%Y-%m-%d 00:00:00,%H:%M:%S}"),
+    "dots": ("Datum,Uhrzeit", lambda m: f"{m:%d.%m.%Y,%H:%M:%S}"),
+    "order in the header": ("Date (mm/dd/yyyy),Time", lambda m: f"{m:%m/%d/%Y,%H:%M:%S}"),
+    "as NMEA": ("date,time", lambda m: f"{m:%d%m%y,%H%M%S}.00"),
+    "hhmmsscc, no leading zeros": (
+        "date,time",
+        lambda m: f"{m.day}{m:%m%y},{int(f'{m:%H%M%S}00')}",
+    ),
+    "hhmmssmmm": ("GPS Date,GPS Time", lambda m: f"{m:%Y%m%d,%H%M%S}000"),
+}
+
+
+@pytest.mark.parametrize("form", APART)
+@pytest.mark.parametrize("start", [at(5, 4), at(5, 4, 23, 59)], ids=["morning", "midnight"])
+def test_a_date_in_a_column_of_its_own(saved, form, start):
+    lines, true_s = log(*APART[form], [start])
+    assert utc_s(saved(lines)) == true_s
+
+
+def test_a_counter_is_dated_by_the_date_and_time_beside_it(saved):
+    rows = [
+        f"{5000 + n * 100},2024-05-14,{at(5, 14) + timedelta(seconds=n // 10):%H:%M:%S},0,0,1,46,2"
+        for n in range(300)
+    ]
+    first_s = utc_s(saved(["millis,Date,Time,ax_g,ay_g,az_g,lat,lon", *rows]))[0]
+    assert first_s == pytest.approx(at(5, 14).timestamp(), abs=1)
+
+
+def test_a_fast_log_in_hhmmss_has_no_gap_at_its_first_minute(saved):
+    moments = [at(5, 14) + timedelta(seconds=n / 100) for n in range(7000)]
+    path = saved(["time,ax_g,ay_g,az_g", *(f"{m:%H%M%S.%f},0,0,1" for m in moments)])
+    assert np.diff(api.samples(open_recording(path)).imu["time_s"]).max() < 0.011
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern", "said"),
+    [
+        ("Date,Time", "%d/%m/%Y,%H:%M:%S", "'04/05/2024' is ambiguous"),
+        ("Date,Time", "%y-%m-%d,%H:%M:%S", "'24-05-04' is ambiguous"),
+        ("Date,time_s", "%Y-%m-%d,%S", "'2024-05-04' has no time of day"),
+    ],
+)
+def test_a_dropped_date_is_named(saved, header, pattern, said):
+    path = saved(log(header, lambda m: m.strftime(pattern), [at(5, 4)], 50)[0])
+    assert np.isnan(utc_s(path)).all()
+    assert said in open_recording(path).notes[0]
+
+
+@given(
+    st.lists(st.dates(date(2000, 1, 1), date(2060, 1, 1)), min_size=1, max_size=4),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%y", "%y-%m-%d", "%Y/%m/%d", "%d%m%y"]),
+)
+def test_a_calendar_is_right_or_says_that_it_cannot_tell(days, pattern):
+    written = [day.strftime(pattern) for day in days]
+    calendar = Calendar(written)
+    if calendar.order:
+        assert [datetime.fromtimestamp(calendar.midnight_s(w), UTC).date() for w in written] == days
+    else:
+        assert "%y" in pattern or all(day.day <= 12 for day in days)
+
+
+def test_a_uah_trip_is_dated_by_its_folder(tmp_path):
+    folder = tmp_path / "20150701120000-1km-D9-NORMAL-SECONDARY"
+    gps = api.samples(open_recording(forms.uah(folder, forms.blocks_of(forms.short_drive())))).gps
+    noon_in_madrid_s = datetime(2015, 7, 1, 10, tzinfo=UTC).timestamp()
+    assert gps["utc_s"] == pytest.approx(gps["time_s"] + noon_in_madrid_s, abs=1e-3)
