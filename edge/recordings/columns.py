@@ -114,7 +114,7 @@ _NAMES = (
     ("calibration", "calibration"),
     ("accel", f"{_ACCEL}(?P<axis>[xyz])(axis)?"),
     ("accel", f"(?P<axis>[xyz])(axis)?{_ACCEL}"),
-    ("accel", "(?P<axis>longitudinal|long|forward|lateral|lat|vertical|vert)(acc|accel|acceleration)"),
+    ("accel", "(?P<axis>long(itudinal)?|forward|lat(eral)?|vert(ical)?)acc(el|eleration)?"),
     ("gyro", f"{_GYRO}(?P<axis>[xyz])(axis)?"),
     ("gyro", f"(?P<axis>[xyz])(axis)?{_GYRO}"),
     ("gyro", "(?P<axis>roll|pitch|yaw)rate"),

@@ -15,6 +15,8 @@ _NUMERIC = re.compile(r"(\d{1,4})([-/.])\s?(\d\d?)\2\s?(\d{1,4})\.?")
 _PACKED = re.compile(r"\d{5,6}|20\d{6}")  # a spreadsheet drops the leading zero
 _ORDERS = ("dmy", "mdy", "ymd")
 _WORDED = "worded"  # the order of a date whose month has a name
+# A spreadsheet's count of days, for 2013 to 2037. No number in this range is a valid ddmmyy.
+_SERIAL, _SERIALS, _SERIAL_OF_1970 = "serial", range(41_300, 50_100), 25_569
 _YEARS = range(2000, 2080)  # unset clocks say 1970, and receivers without a fix 1980 or 2080
 
 
@@ -57,6 +59,8 @@ class Calendar:
             self.example = self.example or date
             if re.search(r"[^\W\d]", date) and not _NUMERIC.search(date):
                 return _WORDED if _midnight_s(date, _WORDED) else None
+            if date.isdecimal() and _midnight_s(date, _SERIAL):
+                return _SERIAL
             usual = [stated] if stated else _usual_orders(date)
             if fitting := [o for o in usual if o in orders and _midnight_s(date, o)]:
                 readable.append(date)
@@ -87,6 +91,8 @@ def _usual_orders(date: str) -> tuple[str, ...]:
 def _midnight_s(date: str, order: str) -> float:
     """0 if it is no date in that order."""
     try:
+        if order == _SERIAL:
+            return (int(date) - _SERIAL_OF_1970) * DAY_S if int(date) in _SERIALS else 0.0
         if order == _WORDED:
             from dateutil import parser
 

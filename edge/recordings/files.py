@@ -26,11 +26,10 @@ class File:
     label: PurePath  # as the user knows it
     path: Path
     member: str | None = None  # if `path` is a zip
-    text: str | None = None  # read in place of the file, if another format was turned into a table
 
     @property
     def stem(self) -> str:
-        return PurePath(self.label.name.lower().removesuffix(".gz")).stem
+        return stem_of(self.label.name)
 
     def size_bytes(self) -> int:
         if self.member is None:
@@ -62,7 +61,7 @@ class File:
                 if len(rest) == longest_line:
                     raise line_too_long(longest_line)
                 _limit_expansion(text.buffer.tell(), stored.tell())
-                if progress and self.text is None:
+                if progress:
                     progress(stored.tell() - reported)
                     reported = stored.tell()
                 yield (piece + rest).removesuffix("\n")
@@ -81,8 +80,6 @@ class File:
             raise EdgeError(f"the archive is damaged or cut short ({error})") from None
 
     def _open(self, stack: ExitStack) -> IO[bytes]:
-        if self.text is not None:
-            return io.BytesIO(self.text.encode())
         if self.member is None:
             return self.path.open("rb")
         archive = stack.enter_context(zipfile.ZipFile(self.path))
@@ -92,6 +89,10 @@ class File:
             return archive.open(self.member)
         except RuntimeError as error:  # a password, or a rare method of compression
             raise EdgeError(f"unpack the zip first: {error}") from None
+
+
+def stem_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).stem
 
 
 def unpack(file: File) -> list[File]:

@@ -170,7 +170,7 @@ def _role(file: File, mappings: Sequence[Mapping]) -> str:
     with suppress(EdgeError, OSError):  # reading the file will say what is wrong
         if (name := format_of(file).name) != "csv":
             return "gps" if name in ("nmea", "gpx") else "other"
-        table = SensorTable(file, mappings)
+        table = SensorTable.from_file(file, mappings)
         if table.holds("lat") and not table.has_imu:
             return "gps"
         if table.holds("accel") and not table.has_gps:

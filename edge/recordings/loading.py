@@ -114,7 +114,7 @@ class _Reader:
         self._streams, self._remarks = reading.streams, reading.remarks
         self._progress = reading.progress
         if not table.first_rows:
-            raise EdgeError(f"{table.file.label.name} has no rows below its header")
+            raise EdgeError(f"{table.name} has no rows below its header")
         clock = choose_clock(table, 0.05 if targets else 1.0, self._remarks)
         if clock is None:
             raise how_to_map("no column time_s for the time", table.headers, "time=HEADER:s")
@@ -138,8 +138,8 @@ class _Reader:
         self._rows = self._positions = self._impossible_positions = self._rough_positions = 0
 
     def read(self) -> None:
-        name = self._table.file.label.name
-        chunks = self._table.delimited.read(self._parsers, self._remarks, self._progress)
+        name = self._table.name
+        chunks = self._table.source.read(self._parsers, self._remarks, self._progress)
         late_rows = 0
         for rows, utc_s in Timeline(self.clock, name, self._remarks).mend(chunks):
             if retime := self._table.retime:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from edge.calibration import Calibration
 from edge.errors import EdgeError
 from edge.recordings.axes import settle_axes, turning_by_gyro
 from edge.recordings.columns import Mapping, how_to_map
 from edge.recordings.files import Progress
 from edge.recordings.find import Source, find_sources
 from edge.recordings.formats import FOLDER_FORMATS, format_of
+from edge.recordings.in_memory import ArrayRows
 from edge.recordings.loading import Contents, load_tables
 from edge.recordings.manoeuvres import find_manoeuvres
 from edge.recordings.pairing import align
@@ -36,55 +39,71 @@ def open_recording(path: str | Path, columns: Sequence[str] = ()) -> Recording:
     return read_source(sources[0], mappings)
 
 
+def recording_from_arrays(tables: Sequence[Any], columns: Sequence[str] = ()) -> Recording:
+    """Tables in memory, all on one clock."""
+    reading = Reading([Mapping.from_text(text) for text in columns])
+    opened = [SensorTable("the table", ArrayRows(data), reading.mappings) for data in tables]
+    opened = [table for table in opened if table.first_rows] or opened
+    return _recording("arrays", "arrays", reading, _load(opened, reading))
+
+
 def read_source(
     source: Source, mappings: Sequence[Mapping] = (), progress: Progress | None = None
 ) -> Recording:
     reading = Reading(mappings, progress)
-    streams, remarks = reading.streams, reading.remarks
     try:
         if source.problem:
             raise EdgeError(source.problem)
-        name, contents = _read(source, reading)
+        name, tables = _open(source, reading)
+        has_gps_log = source.kind == "pair" or name.endswith("+nmea")
+        is_phone = name in FOLDER_FORMATS
+        calibration = _load(tables, reading, has_gps_log, is_phone) if tables else None
     except EdgeError as error:
         kind = type(error) if source.kind == "pair" else EdgeError  # only a pair can be parted
         raise kind(f"{source.path}: {error}") from None
     except OSError as error:
         raise EdgeError(f"{error.filename or source.path}: {error.strerror}") from None
+    if source.kind == "pair":
+        reading.remarks.note(f"the GPS log is {source.files[1].label}")
+    return _recording(source.path, name, reading, calibration)
+
+
+def _recording(
+    path: str, name: str, reading: Reading, calibration: Calibration | None
+) -> Recording:
+    streams, remarks = reading.streams, reading.remarks
     return Recording(
-        source.path,
-        name,
-        streams.blocks,
-        streams.span_s,
-        len(streams.accel),
-        len(streams.gps),
-        remarks.skipped_rows,
-        contents.calibration,
-        remarks.notes,
+        path=path,
+        format=name,
+        blocks=streams.blocks,
+        span_s=streams.span_s,
+        imu_samples=len(streams.accel),
+        gps_fixes=len(streams.gps),
+        skipped_rows=remarks.skipped_rows,
+        calibration=calibration,
+        notes=remarks.notes,
     )
 
 
-def _read(source: Source, reading: Reading) -> tuple[str, Contents]:
+def _load(
+    tables: list[SensorTable], reading: Reading, has_gps_log: bool = False, is_phone: bool = False
+) -> Calibration | None:
+    """Fill the streams and settle their units. Gives the recording's own calibration, if any."""
     mappings, streams, remarks = reading.mappings, reading.streams, reading.remarks
-    name, tables = _open(source, reading)
-    if not tables:
-        return name, Contents()
     for mapping in mappings:
         if all(mapping.position(table.headers) is None for table in tables):
             example = f"{mapping.name}=HEADER"
             raise how_to_map(f"no column {mapping.header!r}", tables[0].headers, example)
-    has_gps_log = source.kind == "pair" or name.endswith("+nmea")
     contents = load_tables(tables, reading, has_gps_log)
-    if name in FOLDER_FORMATS and len(streams.accel):
+    if is_phone and len(streams.accel):
         streams.start_s = streams.accel.next_s() - 1  # a phone first offers its last known place
     if contents.calibration is None:  # else it is an export, whose samples are known to be right
         settle_gps(streams, contents.speed, contents.course, remarks)
     if has_gps_log:
         align(streams, contents.imu_utc_offset_s, remarks)
-    if source.kind == "pair":
-        remarks.note(f"the GPS log is {source.files[1].label}")
     if contents.calibration is None and len(streams.accel):
         _settle_imu(streams, contents, remarks)
-    return name, contents
+    return contents.calibration
 
 
 def _open(source: Source, reading: Reading) -> tuple[str, list[SensorTable]]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from edge.recordings.columns import MAPPED, Column, Mapping, is_known, recognise, unit_named
 from edge.recordings.delimited import DelimitedFile, parse_number
-from edge.recordings.files import File
-from edge.recordings.header import Header, find_header
+from edge.recordings.files import File, stem_of
+from edge.recordings.header import find_header
+from edge.recordings.in_memory import ArrayRows
 from edge.samples import Array
 
 _FIRST_ROWS = 1500
@@ -20,27 +21,28 @@ Retime = Callable[[Array], tuple[Array, Array]]  # from a file's times to true o
 
 class SensorTable:
     def __init__(
-        self, file: File, mappings: Sequence[Mapping] = (), header: Header | None = None
+        self, name: str, source: DelimitedFile | ArrayRows, mappings: Sequence[Mapping] = ()
     ) -> None:
-        mapped = {mapping.header.lower() for mapping in mappings}
-        header = header or find_header(
-            file.head(), lambda name: name.lower() in mapped or is_known(name)
-        )
-        self.file, self.headers = file, header.names
-        self.delimited = DelimitedFile(file, header)
-        self.columns = recognise(self.headers, file.stem, mappings)
+        self.name, self.source, self.headers = name, source, source.names
+        self.columns = recognise(self.headers, stem_of(name), mappings)
         self.format = "csv"
         self.retime: Retime | None = None
 
+    @classmethod
+    def from_file(cls, file: File, mappings: Sequence[Mapping] = ()) -> "SensorTable":
+        mapped = {mapping.header.lower() for mapping in mappings}
+        header = find_header(file.head(), lambda name: name.lower() in mapped or is_known(name))
+        return cls(file.label.name, DelimitedFile(file, header), mappings)
+
     @cached_property
     def first_rows(self) -> list[list[str]]:
-        return list(islice(self.delimited.rows(), _FIRST_ROWS))
+        return list(islice(self.source.rows(), _FIRST_ROWS))
 
     def rows(self) -> Iterator[list[str]]:
         """All of them, for the rare question that the first rows leave open."""
         yield from self.first_rows
         if len(self.first_rows) == _FIRST_ROWS:
-            yield from islice(self.delimited.rows(), _FIRST_ROWS, None)
+            yield from islice(self.source.rows(), _FIRST_ROWS, None)
 
     def all_cells(self, column: Column) -> Iterator[str]:
         return (row[column.at] for row in self.rows() if column.at < len(row))

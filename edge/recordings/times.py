@@ -112,7 +112,8 @@ def _date_column(table: SensorTable) -> DateColumn | None:
 
 
 def _bare_date(cell: str) -> str:
-    return cell.strip(' "').removesuffix(" 00:00:00")  # as a spreadsheet may save a date
+    """Without what a spreadsheet may add to it."""
+    return cell.strip(' "').removesuffix(" 00:00:00").removesuffix(".0")
 
 
 def _knows_zone(candidate: _Candidate) -> bool:

@@ -39,6 +39,8 @@ APART = {
     "ISO": ("Date,Time", lambda m: f"{m:%Y-%m-%d,%H:%M:%S}"),
     "time first": ("Time,Date", lambda m: f"{m:%I:%M:%S %p,%d %b %Y}"),
     "a spreadsheet's": ("Date,Time", lambda m: f"{m:%Y-%m-%d 00:00:00,%H:%M:%S}"),
+    "a day number": ("Date,Time", lambda m: f"{m.toordinal() - 693_594},{m:%H:%M:%S}"),
+    "saved as floats": ("date,time", lambda m: f"{m:%d%m%y.0,%H%M%S}.0"),
     "dots": ("Datum,Uhrzeit", lambda m: f"{m:%d.%m.%Y,%H:%M:%S}"),
     "order in the header": ("Date (mm/dd/yyyy),Time", lambda m: f"{m:%m/%d/%Y,%H:%M:%S}"),
     "as NMEA": ("date,time", lambda m: f"{m:%d%m%y,%H%M%S}.00"),

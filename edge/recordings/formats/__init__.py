@@ -37,7 +37,7 @@ class FolderFormat(NamedTuple):
 
 def _open_table(file: File, reading: Reading) -> list[SensorTable]:
     """Apps that write one table differ only in the units that their headers leave out."""
-    table = SensorTable(file, reading.mappings)
+    table = SensorTable.from_file(file, reading.mappings)
     headers = {header.lower() for header in table.headers}
     if app := next((app for app in TABLE_FORMATS if app.header in headers), None):
         table.format = app.name

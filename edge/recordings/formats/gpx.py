@@ -1,20 +1,23 @@
 """GPX tracks. Their points become a table, whose speed and course are checked like any other's."""
 
-import dataclasses
 from collections.abc import Iterator
 from datetime import UTC
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from edge.errors import EdgeError
+from edge.recordings.delimited import parse_number
 from edge.recordings.files import File
+from edge.recordings.in_memory import ArrayRows
 from edge.recordings.reading import Reading
 from edge.recordings.sensor_table import SensorTable
+from edge.samples import Fix
 
 if TYPE_CHECKING:
     from gpxpy.gpx import GPXTrackPoint
 
 MAX_GPX_MB = 20  # the library holds the whole file, in some twenty times its size
-_HEADER = "time_s,lat,lon,speed_mps,course_deg"
 
 
 def is_gpx(file: File) -> bool:
@@ -31,13 +34,12 @@ def open_gpx(file: File, reading: Reading) -> list[SensorTable]:
     points = [point for track in tracks for part in track.segments for point in part.points]
     if not points:
         raise EdgeError("the GPX holds no track; routes and waypoints are plans, not drives")
-    rows = sorted(_rows(points), key=lambda row: row[0])
+    rows = sorted(_fixes(points))
     if not rows:
         raise EdgeError("the GPX's points have no times, so there is no telling the speed")
     if len(rows) < len(points):
         reading.remarks.note(f"{len(points) - len(rows)} points without a time were left out")
-    lines = [_HEADER, *(",".join(map(str, row)) for row in rows)]
-    table = SensorTable(dataclasses.replace(file, text="\n".join(lines)))
+    table = SensorTable(file.label.name, ArrayRows(np.array(rows)))
     table.format = "gpx"
     return [table]
 
@@ -52,16 +54,18 @@ def _text(file: File, reading: Reading) -> str:
     return "\n".join(pieces).lstrip()
 
 
-def _rows(points: "list[GPXTrackPoint]") -> Iterator[tuple[float, float, float, str, str]]:
+def _fixes(points: "list[GPXTrackPoint]") -> Iterator[Fix]:
     for point in points:
         if point.time:
-            # GPX 1.1 has no place for speed and course, so apps put them in extensions.
-            extra = {
-                str(element.tag).rpartition("}")[2]: (element.text or "").strip().replace(",", ".")
-                for extension in point.extensions
-                for element in extension.iter()
-            }
-            speed = extra.get("speed", "") if point.speed is None else str(point.speed)
-            course = extra.get("course", "") if point.course is None else str(point.course)
             time = point.time.replace(tzinfo=point.time.tzinfo or UTC)
-            yield time.timestamp(), point.latitude, point.longitude, speed, course
+            speed, course = _value(point, "speed"), _value(point, "course")
+            yield Fix(time.timestamp(), point.latitude, point.longitude, speed, course)
+
+
+def _value(point: "GPXTrackPoint", name: str) -> float:
+    """GPX 1.1 has no place for speed and course, so apps put them in extensions."""
+    if (value := getattr(point, name)) is not None:
+        return float(value)
+    elements = (element for extension in point.extensions for element in extension.iter())
+    texts = (element.text for element in elements if str(element.tag).rpartition("}")[2] == name)
+    return parse_number(next(texts, None) or "")

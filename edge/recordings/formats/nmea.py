@@ -31,7 +31,7 @@ def is_nmea(file: File) -> bool:
     if not has_sentences(file):
         return False
     with suppress(EdgeError):
-        return not SensorTable(file).sensors("accel")
+        return not SensorTable.from_file(file).sensors("accel")
     return True
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from edge.errors import EdgeError
 from edge.recordings.columns import Column, Mapping, unit_named
 from edge.recordings.delimited import DelimitedFile, parse_number
-from edge.recordings.files import File
+from edge.recordings.files import File, stem_of
 from edge.recordings.formats.nmea import is_nmea
 from edge.recordings.header import find_header
 from edge.recordings.reading import Reading
@@ -63,14 +63,14 @@ def _is_another_drive(file: File) -> bool:
     if is_named or "seconds_elapsed" in start.lower() or _PHYPHOX_TIME.match(start):
         return False
     with suppress(EdgeError, OSError):
-        return is_nmea(file) or SensorTable(file).holds("accel", "lat")
+        return is_nmea(file) or SensorTable.from_file(file).holds("accel", "lat")
     return False
 
 
 def sensor_logger_tables(files: Sequence[File], reading: Reading) -> list[SensorTable]:
     by_stem = {file.stem: file for file in files}
     tables = {
-        table.file.stem: table
+        stem_of(table.name): table
         for table in _with_rows(
             [by_stem[s] for s in _SENSOR_LOGGER_STEMS if s in by_stem], reading.mappings
         )
@@ -134,7 +134,9 @@ def _by_position(table: SensorTable) -> list[Column]:
 
 def _with_rows(files: Sequence[File], mappings: Sequence[Mapping]) -> list[SensorTable]:
     """The apps write an empty file for a sensor that never spoke."""
-    tables = [SensorTable(file, mappings) for file in files if "".join(file.head()).strip()]
+    tables = [
+        SensorTable.from_file(file, mappings) for file in files if "".join(file.head()).strip()
+    ]
     if tables := [table for table in tables if table.first_rows]:
         return tables
     raise EdgeError("the export holds no samples")

@@ -11,6 +11,7 @@ import numpy as np
 from edge.errors import EdgeError
 from edge.recordings.columns import ARC_MINUTES, HHMMSS, MAPPED, unit_named
 from edge.recordings.dates import DAY_S, Calendar
+from edge.recordings.delimited import DelimitedFile
 from edge.recordings.files import File
 from edge.recordings.header import SPACES, Header
 from edge.recordings.reading import Reading
@@ -31,7 +32,8 @@ def open_vbo(file: File, reading: Reading) -> list[SensorTable]:
     if not {"[column names]", "[data]"} <= sections.keys():
         raise EdgeError("a VBO file needs its [column names] and [data] sections")
     names = " ".join(lines[sections["[column names]"] + 1 :]).partition("[")[0].split()
-    table = SensorTable(file, reading.mappings, Header(names, SPACES, sections["[data]"] + 1))
+    rows = DelimitedFile(file, Header(names, SPACES, sections["[data]"] + 1))
+    table = SensorTable(file.label.name, rows, reading.mappings)
     above = "\n".join(lines[: sections["[data]"]])
     speed = (said := _SPEED_UNIT.search(above)) and unit_named("speed", said[1])
     units = {"time": HHMMSS, "lat": ARC_MINUTES, "long": ARC_MINUTES, "velocity": speed}
