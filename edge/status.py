@@ -20,6 +20,7 @@ BOX_FOLDER = Path("/run/edge")
 STALE_AFTER_S = 5.0
 PARTS = ("imu", "gps", "buzzer", "models", "storage", "power")
 _FILE_NAME = "status.json"
+_WALKING_MPS = 1.5
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Status:
     @property
     def faults(self) -> dict[str, str]:
         return {name: part.detail for name, part in self.parts.items() if part.state == "failed"}
+
+    @property
+    def vehicle_state(self) -> str:
+        """`trip_state` for people: a trip opens only once the vehicle has gone some way."""
+        is_moving_off = self.trip_state == "parked" and (self.speed_mps or 0) > _WALKING_MPS
+        return "moving" if is_moving_off else self.trip_state
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "parts": {name: vars(part) for name, part in self.parts.items()}}

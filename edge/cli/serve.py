@@ -16,13 +16,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--password-file", type=Path, metavar="F", help="one line, in a file others cannot read"
     )
+    parser.add_argument(
+        "--driver-password-file",
+        type=Path,
+        metavar="F",
+        help="a second password, to look and to say who drove and why",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from edge.web.server import serve
 
     config = config_from(args)
-    given = {name: getattr(args, name) for name in ("host", "port", "password_file")}
+    names = ("host", "port", "password_file", "driver_password_file")
+    given = {name: getattr(args, name) for name in names}
     web = dataclasses.replace(config.web, **{k: v for k, v in given.items() if v is not None})
     serve(
         dataclasses.replace(config, web=web),

@@ -43,7 +43,7 @@ def _rows(status: Status) -> list[tuple[str, str]]:
     }
     return [
         ("daemon", f"{'simulating' if status.simulated else 'running'} for {uptime}"),
-        ("trip", f"{status.trip_state}, speed {number(speed_kmh, '.0f', ' km/h')}"),
+        ("trip", f"{status.vehicle_state}, speed {number(speed_kmh, '.0f', ' km/h')}"),
         ("style", f"{status.style} (road: {status.road})"),
         ("alert", alert or "none yet"),
         ("rates", f"IMU {imu_rate}, GPS {gps_rate}"),

@@ -17,6 +17,7 @@ class WebSettings(Section):
     host: str = "127.0.0.1"  # any address but loopback needs `password_file`
     port: Annotated[int, between(0, 65535)] = 8080  # 0 takes a free one
     password_file: Path | None = None  # the password as one line; others may not read the file
+    driver_password_file: Path | None = None  # a second one, to look and to say who drove
     names: tuple[str, ...] = ()  # to answer to, besides addresses, localhost and the host name
     units: Literal["kmh", "mph"] = "kmh"  # until the reader switches
     tile_url: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"  # fetched only on request

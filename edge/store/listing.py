@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edge.store.database import Database, Row, select
+from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
 
 # Conditions on a trip, by the name that a list is narrowed with.
@@ -14,6 +14,7 @@ _ONLY = {
     "impacts": "impact_count > 0",
     "unplugged": "unplugged",
     "no-driver": "driver ISNULL",
+    "undated": "start_utc_s ISNULL",
     "flagged": "(impact_count OR unplugged OR alert_count)",
 }
 _ORDERS = {
@@ -33,11 +34,24 @@ def where(which: TripFilter, only: str | None = None) -> tuple[str, list[Any]]:
 
 
 def size(db: Database, which: TripFilter, only: str | None = None) -> Row:
-    """How many `trips` there are, and their `distance_m`."""
+    """How many `trips` there are, their `distance_m`, and the `first_utc_s` of any."""
     condition, values = where(which, only)
-    sums = "count(*) AS trips, sum(distance_m) AS distance_m"
+    sums = "count(*) AS trips, sum(distance_m) AS distance_m, min(start_utc_s) AS first_utc_s"
     (row,) = select(db, f"SELECT {sums} FROM {TRIPS} WHERE {condition}", values)
     return row
+
+
+def undated(db: Database, which: TripFilter, only: str | None = None) -> int:
+    """How many trips the filter's dates leave out only because they have no date."""
+    if which.since_utc_s is None and which.until_utc_s is None:
+        return 0
+    condition, values = where(which._replace(since_utc_s=None, until_utc_s=None), only)
+    sql = f"SELECT count(*) FROM {TRIPS} WHERE start_utc_s ISNULL AND {condition}"
+    return int(scalar(db, sql, values))
+
+
+def has_trip(db: Database, trip_id: int) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM trips WHERE id = ?", [str(trip_id)]))
 
 
 def trips(

@@ -9,11 +9,11 @@ from werkzeug.exceptions import HTTPException
 
 from edge.config import Config
 from edge.errors import EdgeError
-from edge.web import templating
+from edge.web import roles, templating
 from edge.web.guards import guard
-from edge.web.login import require_password
+from edge.web.login import require_sign_in
 from edge.web.pages import impacts, live, summaries, trips
-from edge.web.pages.context import NoTripsYet, reader_zone
+from edge.web.pages.context import NoTripsYet, reader_zone, referring_page
 
 MAX_FORM_BYTES = 100_000
 
@@ -23,14 +23,13 @@ def create_app(config: Config) -> Flask:
     app.config.update(EDGE=config, MAX_CONTENT_LENGTH=MAX_FORM_BYTES)
     templating.prepare(app.jinja_env, config.web)
     guard(app, config.web)
-    if config.web.password_file:
-        require_password(app, config.web.password_file)
+    require_sign_in(app, config)
     for module in (live, trips, impacts, summaries):
         app.register_blueprint(module.pages)
 
     @app.context_processor
     def page_values() -> dict[str, Any]:
-        return {"zone": reader_zone()}
+        return {"zone": reader_zone(), "role": roles.current()}
 
     @app.errorhandler(NoTripsYet)
     def no_trips_yet(_: NoTripsYet) -> ResponseReturnValue:
@@ -52,4 +51,4 @@ def create_app(config: Config) -> Flask:
 
 
 def _problem(title: str, cause: str | None) -> str:
-    return render_template("problem.html", title=title, cause=cause)
+    return render_template("problem.html", title=title, cause=cause, back=referring_page())

@@ -1,70 +1,94 @@
-"""The password: the form that asks for it, the cookie that remembers it, and a limit on guesses."""
+"""The passwords: the form that asks for one, the cookie that remembers it, a limit on guesses."""
 
-import hashlib
-import hmac
+import re
 import threading
 from collections import deque
 from datetime import timedelta
-from pathlib import Path
 from time import monotonic
 
-from flask import Flask, redirect, render_template, request, url_for
+from flask import Flask, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from edge.config import Config
 from edge.config.web import MIN_PASSWORD_CHARACTERS
 from edge.errors import EdgeError
 from edge.password_file import read_password
+from edge.store.database import sibling
+from edge.web import roles
+from edge.web.pages.context import referring_page
+from edge.web.sessions import Sessions
 
 WRONG_GUESSES_A_MINUTE = 10
 _COOKIE = "edge_pass"
 _REMEMBERED_FOR = timedelta(days=90)
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")  # browsers read //host and /\host as another site
 
 
-def require_password(app: Flask, password_file: Path) -> None:
-    password = read_password(password_file)
-    if len(password) < MIN_PASSWORD_CHARACTERS:
-        raise EdgeError(
-            f"{password_file}: the password needs {MIN_PASSWORD_CHARACTERS} characters or more"
-        )
-    token = _token(password, password_file)
+def require_sign_in(app: Flask, config: Config) -> None:
+    sessions = _sessions_by_role(config)
     wrong_guesses_s: deque[float] = deque(maxlen=WRONG_GUESSES_A_MINUTE)
     one_guess_at_a_time = threading.Lock()
 
     @app.before_request
-    def ask_for_password() -> ResponseReturnValue | None:
-        is_signed_in = hmac.compare_digest(
-            request.cookies.get(_COOKIE, "").encode(), token.encode()
-        )
-        if is_signed_in or request.endpoint in ("static", "sign_in"):
+    def check_role() -> ResponseReturnValue | None:
+        token = request.cookies.get(_COOKIE, "")
+        signed_in = (role for role in sessions if token in sessions[role])
+        g.role = next(signed_in, roles.STRANGER) if sessions else roles.LOCAL_USER
+        if request.endpoint in ("static", "sign_in"):
             return None
-        return render_template("sign_in.html"), 401
+        if g.role == roles.STRANGER:
+            asked_for = request.url.removeprefix(request.host_url.removesuffix("/"))
+            return _form(referring_page() if request.method == "POST" else asked_for), 401
+        if request.endpoint:
+            roles.require_right_to(app.view_functions[request.endpoint])
+        return None
 
-    @app.post("/sign-in")
+    @app.route("/sign-in", methods=["GET", "POST"])
     def sign_in() -> ResponseReturnValue:
+        wanted = request.values.get("next", "")
+        wanted = wanted if _OWN_PAGE.fullmatch(wanted) else url_for("trips.index")
+        response = redirect(wanted, 303)
+        if request.method != "POST" or not sessions:
+            return (_form(wanted), 401) if g.role == roles.STRANGER else response
         with one_guess_at_a_time:
             now_s = monotonic()
             if len(wrong_guesses_s) == WRONG_GUESSES_A_MINUTE and now_s - wrong_guesses_s[0] < 60:
-                problem = "Too many wrong passwords. Try again in a minute."
-                return render_template("sign_in.html", problem=problem), 429
-            if not hmac.compare_digest(request.form["password"].encode(), password):
+                return _form(wanted, "Too many wrong passwords. Try again in a minute."), 429
+            guess = request.form["password"]
+            earned = next((each for each in sessions.values() if each.is_password(guess)), None)
+            if earned is None:
                 wrong_guesses_s.append(now_s)
-                return render_template("sign_in.html", problem="That is not the password."), 401
-        response = redirect(url_for("trips.index"), 303)
-        response.set_cookie(_COOKIE, token, _REMEMBERED_FOR, httponly=True, samesite="Lax")
+                return _form(wanted, "That is not the password."), 401
+        response.set_cookie(_COOKIE, earned.begin(), _REMEMBERED_FOR, httponly=True, samesite="Lax")
         return response
 
     @app.post("/sign-out")
+    @roles.driver_may
     def sign_out() -> ResponseReturnValue:
+        for each in sessions.values():
+            each.end(request.cookies.get(_COOKIE, ""))
         response = redirect(url_for("trips.index"), 303)
         response.delete_cookie(_COOKIE)
         return response
 
 
-def _token(password: bytes, password_file: Path) -> str:
-    """The same after a reboot, which comes with every drive, but not after a new password.
+def _form(wanted: str, problem: str | None = None) -> str:
+    return render_template("sign_in.html", wanted=wanted, problem=problem)
 
-    Flask's sessions are no use here: they expire by the box's clock, which may be months out.
-    The file's time is mixed in, so that a cookie cannot be made from a guessed password alone.
-    """
-    written_ns = password_file.stat().st_mtime_ns
-    return hashlib.sha256(b"%d %s" % (written_ns, password)).hexdigest()
+
+def _sessions_by_role(config: Config) -> dict[roles.Role, Sessions]:
+    files = {roles.OWNER: config.web.password_file, roles.DRIVER: config.web.driver_password_file}
+    passwords = {role: read_password(path) for role, path in files.items() if path}
+    for role, password in passwords.items():
+        if len(password) < MIN_PASSWORD_CHARACTERS:
+            raise EdgeError(
+                f"{files[role]}: the password needs {MIN_PASSWORD_CHARACTERS} characters or more"
+            )
+    if roles.DRIVER in passwords and roles.OWNER not in passwords:
+        raise EdgeError("a driver's password needs the owner's too: set web.password_file")
+    if len(set(passwords.values())) < len(passwords):
+        raise EdgeError(f"{files[roles.DRIVER]}: the driver's password must not be the owner's")
+    return {
+        role: Sessions(sibling(config.storage.database, f".{role.name}-sessions"), password)
+        for role, password in passwords.items()
+    }

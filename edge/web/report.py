@@ -35,7 +35,8 @@ def render_report(db: Database, trips: Sequence[str], settings: WebSettings, zon
     environment = Environment(loader=PackageLoader("edge.web"))
     templating.prepare(environment, settings)
     style = _joined([*templating.TRIP_STYLES, "edge.css"])
-    head_script, script = _joined(["preferences.js"]), _joined(templating.TRIP_SCRIPTS)
+    head_script = _joined(["preferences.js"])
+    script = _joined(["tables.js", *templating.TRIP_SCRIPTS])
     return environment.get_template("report.html").render(
         views=[TripView(db, find_trip(db, trip), zone) for trip in trips],
         style=style,

@@ -10,7 +10,10 @@ from edge.web import wording
 CHART_STYLES = ("vendor/uplot/uPlot.min.css",)
 TRIP_STYLES = (*CHART_STYLES, "vendor/leaflet/leaflet.css")
 CHART_SCRIPTS = ("vendor/uplot/uPlot.iife.min.js", "charts.js")
-TRIP_SCRIPTS = (*CHART_SCRIPTS, "vendor/leaflet/leaflet.js", "route.js", "trip.js")
+TRIP_SCRIPTS = (
+    *(*CHART_SCRIPTS, "vendor/leaflet/leaflet.js", "map.js", "route.js"),
+    *("timeline.js", "grip.js", "impact.js", "trip.js"),
+)
 
 
 def prepare(environment: Environment, settings: WebSettings) -> None:

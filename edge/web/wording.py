@@ -8,14 +8,16 @@ import math
 import re
 from datetime import date, datetime
 from pathlib import PurePath
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from markupsafe import Markup, escape
 
+from edge import reasons
 from edge.results import UNKNOWN
 from edge.units import KMH_PER_MPS, MPS_PER_MPH
 
 KM_PER_MILE = MPS_PER_MPH * KMH_PER_MPS
+LOW_BELOW, GOOD_FROM = 60, 80
 KINDS = {  # the letter on the map, and the name
     "harsh_brake": ("B", "Harsh braking"),
     "harsh_acceleration": ("A", "Harsh acceleration"),
@@ -40,6 +42,13 @@ def both(metric: str, imperial: str) -> Markup:
 
 def number(value: float | None, decimals: int = 0) -> str:
     return f"{value:,.{decimals}f}" if is_known(value) else _DASH
+
+
+def grade(score: float | None) -> str:
+    """How a score looks. It goes by the rounded figure, which is the one shown."""
+    if not is_known(score):
+        return ""
+    return "low" if round(score) < LOW_BELOW else "fair" if round(score) < GOOD_FROM else "good"
 
 
 def distance(metres: float | None) -> str:
@@ -90,10 +99,30 @@ def count(how_many: int, noun: str) -> str:
     return f"{how_many:,}\xa0{noun}{'s' * (how_many != 1)}"
 
 
-def reason(text: str) -> Markup:
-    """The pipeline's words, with their speeds in both units."""
-    html = str(escape(text[:1].upper() + text[1:]))
-    return Markup(re.sub(r"(\d+) km/h", lambda kmh: speed(float(kmh[1]) / KMH_PER_MPS), html))
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def reason(report: Any) -> Markup:
+    """An event's, a beep's or an impact's reason in both units, from a record or a row."""
+    values = report if isinstance(report, dict) else report._asdict()
+    text = values["reason"]
+    imperial = reasons.in_imperial(text, values.get("reason_parts") or _released_parts(text))
+    return escape(sentence(text)) if imperial == text else both(sentence(text), sentence(imperial))
+
+
+def _released_parts(text: str) -> str | None:
+    """Database format 1 kept only a reason's text, with quantities in these two forms."""
+    parts: list[reasons.Part] = []
+    for piece in re.split(r"(\b\d+ km/h|\b\d+ m(?= radius))", text):
+        match piece.split(" "):
+            case [kmh, "km/h"] if kmh.isdecimal():
+                parts.append(reasons.speed(float(kmh) / KMH_PER_MPS))
+            case [metres, "m"] if metres.isdecimal():
+                parts.append(reasons.length(float(metres)))
+            case _:
+                parts.append(piece)
+    return reasons.because(*parts).parts
 
 
 def file_name(path: str) -> str:
@@ -114,6 +143,6 @@ def kind_name(kind: str) -> str:
 
 
 FILTERS = (
-    *(number, count, distance, speed, rate, duration, day, day_and_time),
-    *(reason, file_name, part_name, letter, kind_name),
+    *(number, grade, count, distance, speed, rate, duration, day, day_and_time),
+    *(sentence, reason, file_name, part_name, letter, kind_name),
 )

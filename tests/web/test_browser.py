@@ -1,74 +1,13 @@
 """The pages in Chromium. Every test also fails on a script error or a request to another host."""
 
-import threading
-from contextlib import closing
-
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
-from benchmarks.browser import chromium
 from edge.config.web import WebSettings
 from edge.web.report import write_report
+from tests.web.conftest import DESKTOP, NARROW
 from tests.web.test_live import report as report_status
 from tests.web.trips import MARKUP, add_full_trip, add_impact, add_trip
-
-PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 900}
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def outside():
-    """Requests that tried to leave loopback. They are stopped in the browser."""
-    requests = []
-    yield requests
-    assert requests == []
-
-
-@pytest.fixture
-def page(browser, outside):
-    def stop(route):
-        outside.append((route.request.url, route.request.headers.get("referer")))
-        route.fulfill(status=204)
-
-    def note(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:
-            problems.append(message.text)
-
-    problems = []
-    context = browser.new_context(viewport=DESKTOP, timezone_id="Europe/Paris")
-    with closing(context):
-        context.route(lambda url: not url.startswith(("http://127.0.0.1:", "file:")), stop)
-        context.on("console", note)
-        context.on("weberror", lambda error: problems.append(error.error))
-        context.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        yield context.new_page()
-    assert problems == []
-
-
-@pytest.fixture
-def serve(dashboard, page):
-    """Starts the dashboard on loopback and returns its address."""
-    servers = []
-
-    def start(knows_zone=True, **settings):
-        server = make_server("127.0.0.1", 0, dashboard(**settings), threaded=True)
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        servers.append(server)
-        url = f"http://127.0.0.1:{server.port}"
-        if knows_zone:  # or the first page reloads itself
-            page.context.add_cookies([{"name": "edge_zone", "value": "Europe/Paris", "url": url}])
-        return url
-
-    yield start
-    for server in servers:
-        server.shutdown()
 
 
 def open_report(page, database, *trips):
@@ -76,7 +15,7 @@ def open_report(page, database, *trips):
     page.goto(database.with_name("report.html").as_uri())
 
 
-@pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
+@pytest.mark.parametrize("size", [NARROW, DESKTOP], ids=["phone", "desktop"])
 def test_every_page_draws_and_fits(page, serve, database, monkeypatch, size):
     add_impact(database, add_full_trip(database, driver=MARKUP, recording="W" * 80))
     add_trip(database, box="box2", driver="W" * 80, moved_unrecorded=True, start_jump_m=9000)
@@ -98,7 +37,7 @@ def test_the_route_charts_and_events_of_a_report_are_linked(page, database):
     expect(page.locator(".map .pin")).to_have_text(["◆", "B", "S"])
 
     page.get_by_role("button", name="Harsh braking").press("Enter")
-    expect(readout).to_contain_text("0:51 · 72 km/h · 0.50 g braking")
+    expect(readout).to_contain_text("0:50 · 72 km/h · 0.50 g at its peak")
     dot, pin = here.bounding_box(), page.get_by_title("Harsh braking").bounding_box()
     assert dot["y"] + dot["height"] / 2 == pytest.approx(pin["y"] + pin["height"] / 2, abs=2)
 
@@ -111,19 +50,18 @@ def test_the_route_charts_and_events_of_a_report_are_linked(page, database):
     expect(readout).to_contain_text("aggressive")
 
     page.get_by_title("Swerve").click()
-    expect(page.locator(".moments [aria-current]")).to_contain_text("Swerve")
-    expect(readout).to_contain_text("3:21")
+    expect(page.locator(".moments [aria-current=true]")).to_contain_text("Swerve")
+    expect(readout).to_contain_text("3:20")
 
     box = chart.bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.35, box["y"] + 40)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.48, box["y"] + 40, steps=2)
     page.mouse.up()
-    page.get_by_role("slider").press("Home")
     page.locator(".acceleration .u-over").hover(position={"x": 5, "y": 40})
     expect(readout).to_contain_text("aggressive")  # the other chart has zoomed in too
 
-    strokes = page.locator(".map .route").evaluate_all(
+    strokes = page.locator(".map .route:not(.gap)").evaluate_all(
         "all => all.map(getComputedStyle).map(s => s.strokeWidth + s.strokeDasharray)"
     )
     assert len(set(strokes)) == 3  # each style can be told without its colour
@@ -160,10 +98,11 @@ def test_streets_load_only_when_asked_for_and_do_not_name_the_trip(page, serve, 
     expect(page.locator(".map .route").first).to_be_attached()
 
 
-def test_time_zone_units_and_theme_are_the_readers(page, serve, database):
+def test_time_zone_units_and_theme_are_the_readers(device, serve, database):
+    page = device(knows_zone=False)
     add_full_trip(database)
     page.emulate_media(color_scheme="dark")
-    page.goto(serve(knows_zone=False) + "/trips/1", wait_until="commit")
+    page.goto(serve() + "/trips/1", wait_until="commit")
     expect(page.locator("h1")).to_have_text("Mon 1 Jun 2026, 10:00–10:05")
     expect(page.locator(".readout")).to_contain_text("10:00:01 · 72 km/h")
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 19, 24)")

@@ -70,7 +70,7 @@ def test_nothing_is_shown_or_changed_without_the_password(dashboard, database, p
     cookie = sign_in(client).headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite=Lax" in cookie and "Max-Age" in cookie
     for path in routes(app, "GET"):
-        with client.get(path) as response:
+        with client.get(path, follow_redirects=True) as response:
             assert response.status_code == 200, path
     client.post("/sign-out", headers=OWN)
     assert client.get("/").status_code == 401

@@ -55,11 +55,14 @@ def test_a_week_begins_at_local_midnight_when_the_clocks_change(client, database
     assert weekly_series(client.get("/trends"))[0]["score"][-2:] == [10, 90]
 
 
-def test_standing_propensity_covers_all_of_a_drivers_trips(client, database):
+def test_the_usual_propensity_is_that_of_the_dates_shown(client, database):
     add_trip(database, "2025-01-01 09:00", km=75, driver="A", propensity="aggressive")
-    add_trip(database, km=25, driver="A", propensity="normal")
-    assert "Usual propensity Aggressive on 75% of 100 km" in text_of(client.get("/trends"))
-    assert "Aggressive" in text_of(client.get("/week"))
+    add_trip(database, km=25, driver="A", propensity="conservative")
+    assert "Usual propensity Conservative on 100% of 25.0 km" in text_of(client.get("/trends"))
+    assert "Aggressive" in text_of(client.get("/compare"))
+    for path in ("/week", "/compare?from=2026-01-01"):
+        text = text_of(client.get(path))
+        assert "Conservative" in text and "Aggressive" not in text
 
 
 def test_the_weekly_report_compares_with_the_week_before(client, database):
@@ -79,10 +82,10 @@ def test_the_weekly_report_compares_with_the_week_before(client, database):
 def test_vehicles_are_named(client, database):
     add_trip(database, box="box1")
     add_trip(database, box="box2")
-    page = client.post("/vehicles", data={"box": "box2", "name": "van 2"}, follow_redirects=True)
+    page = client.post("/compare", data={"name:box2": "van 2"}, follow_redirects=True)
     assert "van 2 80" in text_of(page)
     assert "1 trip ·" in text_of(client.get("/?vehicle=van 2"))
-    client.post("/vehicles", data={"box": "made up", "name": "van 3"})
+    client.post("/compare", data={"name:made up": "van 3"})
     assert "van 3" not in client.get("/compare").text
 
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.incidents import pair_up
 from edge.results import Alert
 from edge.store import queries
 from edge.store.database import open_to_write, reading, writing
 from edge.store.edits import name_vehicle
 from edge.store.labels import Label, set_label, trip_labels
-from edge.web.trip_view import pair_up
 from tests.web.trips import BRAKE, MARKUP, START_S, add_full_trip, add_impact, add_trip, text_of
 
 NO_LABELS = {"style": "", "road": "", "propensity": ""}
@@ -147,9 +147,9 @@ def test_a_route_across_the_date_line_stays_in_one_piece(client, database):
 @given(st.lists(st.integers(0, 60), unique=True), st.lists(st.integers(0, 60), unique=True))
 def test_no_event_or_beep_is_lost_in_pairing_them(event_times_s, beep_times_s):
     events = [BRAKE._replace(time_s=time_s) for time_s in event_times_s]
-    moments = pair_up(events, [Alert(time_s, BRAKE.kind, "beep") for time_s in beep_times_s])
-    assert [m.time_s for m in moments if m.reason == BRAKE.reason] == sorted(event_times_s)
-    assert sum(moment.beeped for moment in moments) == len(beep_times_s)
+    incidents = pair_up(events, [Alert(time_s, BRAKE.kind, "beep") for time_s in beep_times_s])
+    assert [each.time_s for each in incidents if each.event] == sorted(event_times_s)
+    assert sorted(time_s for each in incidents for time_s in each.beeps_s) == sorted(beep_times_s)
 
 
 def test_driver_and_labels_are_set_and_taken_off(client, database):
@@ -184,7 +184,7 @@ def test_a_deleted_trip_leaves_no_trace_while_the_box_holds_the_database(client,
     for secret in (b"only here", BRAKE.reason.encode(), b"a knock"):
         assert secret not in on_disk
     assert listed(client) == [2]
-    assert client.get("/trips/1").status_code == client.post("/trips/1/delete").status_code == 404
+    assert client.get("/trips/1").status_code == 404
 
 
 def test_pages_neither_wait_for_the_box_nor_hold_it_up(client, database):

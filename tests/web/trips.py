@@ -75,7 +75,7 @@ def add_full_trip(path, seconds=300, gps=True, imu=True, lon_deg=2.0, **columns)
     return trip_id
 
 
-def add_impact(path, trip_id=None, when="2026-06-02 03:00", reason="a knock of 3.5 g"):
+def add_impact(path, trip_id=None, when="2026-06-02 03:00", reason="a knock of 3.5 g", **columns):
     with writing(path, create=True, durable=False) as db:
         rows.add_box(db, "box1")
         row = {
@@ -87,7 +87,7 @@ def add_impact(path, trip_id=None, when="2026-06-02 03:00", reason="a knock of 3
             "peak_g": 3.5,
             "reason": reason,
         }
-        impact_id = insert(db, "impacts", row)
+        impact_id = insert(db, "impacts", row | columns)
         insert(db, "impact_samples", {"impact_id": impact_id, "imu": _knock(START_S + 120)})
     return impact_id
 
@@ -116,3 +116,17 @@ def _knock(time_s):
     imu[:, 0], imu[:, 3] = time_s - 10 + np.arange(1500) / 100, G_MPS2
     imu[1000:1008, 1] = -3.5 * G_MPS2
     return pack_imu(imu)
+
+
+def add_reports(path, trip_id, *reports):
+    """Events and alerts."""
+    with writing(path, durable=False) as db, transaction(db):
+        for report in reports:
+            rows.add_items(db, trip_id, type(report), [report])
+        rows.count_items(db, trip_id)
+
+
+def change_seconds(path, after_s, until_s, assignments):
+    with writing(path, durable=False) as db:
+        span = (START_S + after_s, START_S + until_s)
+        db.execute(f"UPDATE seconds SET {assignments} WHERE time_s > ? AND time_s <= ?", span)

@@ -1,9 +1,10 @@
 """What every page takes from its request: the database, the reader's time zone and the filters."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, Literal
 
 from flask import abort, current_app, request
 
@@ -14,6 +15,8 @@ from edge.store.queries import TripFilter
 from edge.web.local_time import YEARS, Zone, local, midnight_utc_s, zone_named
 
 _CACHE_KB = 16_000  # holds the trips table, which a page reads several times
+
+one_deletion_at_a_time = threading.Lock()
 
 
 class NoTripsYet(Exception):
@@ -48,10 +51,35 @@ def reader_zone() -> Zone:
     return zone_named(request.cookies.get("edge_zone", ""))
 
 
+def reader_units() -> Literal["kmh", "mph"]:
+    """As the switch at the top of the page stands."""
+    return "mph" if request.cookies.get("edge_units", config().web.units) == "mph" else "kmh"
+
+
 def dated(trips: list[Row]) -> list[Row]:
     """The trips, each with its `start` in the reader's zone."""
     zone = reader_zone()
     return [trip | {"start": local(trip["start_utc_s"], zone)} for trip in trips]
+
+
+def referring_page() -> str:
+    """The dashboard's page from which the request came, or else its first."""
+    referrer = request.referrer or ""
+    is_own = referrer.partition("://")[2].startswith(f"{request.host}/")
+    return "/" + referrer.partition(f"{request.host}/")[2].lstrip("/\\") if is_own else "/"
+
+
+def changed_fields() -> dict[str, str]:
+    """The form's fields that the user changed.
+
+    A form says in `was:NAME` what each field held when the page was made. The others are left
+    alone, so an old page does not undo what was saved from another one meanwhile.
+    """
+    return {
+        name: value.strip()
+        for name, value in request.form.items()
+        if not name.startswith("was:") and value != request.form.get(f"was:{name}")
+    }
 
 
 def day_argument(name: str) -> date | None:

@@ -7,7 +7,12 @@ from edge.store import queries
 from edge.store.database import Database, Row
 from edge.store.deletion import delete_impact
 from edge.web.local_time import local
-from edge.web.pages.context import read_database, reader_zone, write_database
+from edge.web.pages.context import (
+    one_deletion_at_a_time,
+    read_database,
+    reader_zone,
+    write_database,
+)
 from edge.web.trip_view import with_trace
 
 pages = Blueprint("impacts", __name__)
@@ -30,8 +35,11 @@ def show(impact_id: int) -> str:
 
 @pages.post("/impacts/<int:impact_id>/delete")
 def delete(impact_id: int) -> ResponseReturnValue:
-    with write_database() as db:
-        delete_impact(db, impact_id)
+    with one_deletion_at_a_time, write_database() as db:
+        if impact_id in [
+            row["id"] for row in queries.parked_impacts(db)
+        ]:  # a double tap asks twice
+            delete_impact(db, impact_id)
     return redirect(url_for(".index"), 303)
 
 

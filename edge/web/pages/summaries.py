@@ -1,17 +1,20 @@
 """The pages that sum trips up: weekly trends, the comparison and the weekly report."""
 
 import json
+from collections import defaultdict
 from datetime import date, timedelta
+from time import time as clock_utc_s
 from typing import Any
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
+from edge.errors import EdgeError
 from edge.store import listing, queries, totals
-from edge.store.database import Database, Row
+from edge.store.database import Database, Row, transaction
 from edge.store.edits import name_vehicle
-from edge.store.queries import ALL_TRIPS, TripFilter
+from edge.store.queries import TripFilter
 from edge.web.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
 from edge.web.pages import context
 
@@ -25,7 +28,7 @@ def trends() -> str:
     count = request.args.get("weeks", type=int)
     count = count if count in _WEEK_CHOICES else _WEEK_CHOICES[0]
     with context.read_database() as db:
-        end = monday_of(_last_day(db)) + WEEK
+        end = monday_of(context.day_argument("of") or _last_day(db)) + WEEK
         edges = [end - back * WEEK for back in range(count, -1, -1)]
         which = _between(edges[0], end)
         drivers = totals.by_driver(db, which)
@@ -39,14 +42,20 @@ def trends() -> str:
             panels=panels,
             first_day=edges[0],
             last_day=end - timedelta(days=1),
+            earlier=end - (count + 1) * WEEK,
+            later=end + (count - 1) * WEEK,
+            scale=_shared_scale(panels),
+            filters=context.given("weeks", "driver", "vehicle"),
+            undated=listing.undated(db, which),
+            future=_future_trips(db),
             week_choices={str(choice): f"{choice} weeks" for choice in _WEEK_CHOICES},
-            propensities=_propensities(db),
+            propensities=_propensities(db, which),
             **context.filter_choices(db),
         )
 
 
 @pages.get("/compare")
-def compare() -> str:
+def compare(problem: str | None = None, names_clash: bool = False) -> str:
     which = context.trip_filter()
     with context.read_database() as db:
         boxes = queries.boxes(db)
@@ -54,20 +63,48 @@ def compare() -> str:
             "compare.html",
             drivers=totals.by_driver(db, which),
             vehicles=totals.by_vehicle(db, which),
-            propensities=_propensities(db),
+            propensities=_propensities(db, which),
             filters=context.given("from", "to", "driver", "vehicle"),
+            undated=listing.undated(db, which),
             boxes=boxes,
+            shared_names=_shared_names(boxes).values(),
+            problem=problem,
+            names_clash=names_clash,
             reports=[_health_report(box) for box in boxes if box["health"]],
             **context.filter_choices(db),
         )
 
 
-@pages.post("/vehicles")
-def rename_vehicle() -> ResponseReturnValue:
-    with context.write_database() as db:
-        if request.form["box"] in [box["id"] for box in queries.boxes(db)]:
-            name_vehicle(db, request.form["box"], request.form["name"].strip() or None)
-    return redirect(url_for(".compare"), 303)
+class _NamesClash(EdgeError):
+    """Boxes of one name count as one vehicle, which is right only after a box was replaced."""
+
+
+@pages.post("/compare")
+def name_vehicles() -> ResponseReturnValue:
+    changes = context.changed_fields()
+    try:
+        with context.write_database() as db, transaction(db):
+            before = queries.boxes(db)
+            for box in before:
+                if (name := changes.get(f"name:{box['id']}")) is not None:
+                    name_vehicle(db, box["id"], name or None)
+            shared_before = _shared_names(before)
+            for box_ids, name in _shared_names(queries.boxes(db)).items():
+                if "same-vehicle" in changes:
+                    for box_id in box_ids:  # in one spelling
+                        name_vehicle(db, box_id, name)
+                elif box_ids not in shared_before:
+                    raise _NamesClash(
+                        f"More than one box would be named {name}, and their trips would count as "
+                        "one vehicle's. Change a name, or say below that they are one vehicle."
+                    )
+    except EdgeError as error:
+        return compare(str(error), isinstance(error, _NamesClash)), 400
+    filters: dict[str, Any] = context.given("from", "to", "driver", "vehicle")
+    for box in before:  # a view of one vehicle follows it to its new name
+        if filters.get("vehicle", "") == box["vehicle"] and f"name:{box['id']}" in changes:
+            filters["vehicle"] = changes[f"name:{box['id']}"] or box["id"]
+    return redirect(url_for(".compare", saved=1, **filters), 303)
 
 
 @pages.get("/week")
@@ -87,9 +124,12 @@ def week() -> str:
             drivers_before={row["name"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),
             vehicles_before={row["name"]: row for row in totals.by_vehicle(db, before)},
-            propensities=_propensities(db),
+            propensities=_propensities(db, which),
             filters=context.given("driver", "vehicle"),
             parked_impacts=len(queries.parked_impacts(db, which)),
+            flagged=listing.size(db, which, "flagged")["trips"],
+            undated=listing.undated(db, which),
+            future=_future_trips(db),
             notable=context.dated(
                 listing.trips(db, which, "flagged", "gravest", _TRIPS_TO_LOOK_AT)
             ),
@@ -118,6 +158,30 @@ def _trend(edges: list[date], weeks: list[Row | None]) -> dict[str, Any]:
     }
 
 
+def _shared_scale(panels: list[Row]) -> dict[str, float]:
+    """The ends of the charts' axes: drivers can be compared only on one scale."""
+
+    def known(figure: str) -> list[float]:
+        return [value for panel in panels for value in panel["series"][figure] if value is not None]
+
+    return {
+        "lowest_score": min(known("score"), default=100),
+        "most_events": max(known("event_per_100_km"), default=0),
+    }
+
+
+def _shared_names(boxes: list[Row]) -> dict[frozenset[str], str]:
+    """Each set of boxes whose names are alike, and that name."""
+    alike = defaultdict(list)
+    for box in boxes:
+        alike[(box["vehicle"] or box["id"]).casefold()].append(box)
+    return {
+        frozenset(box["id"] for box in (first, *others)): first["vehicle"] or first["id"]
+        for first, *others in alike.values()
+        if others
+    }
+
+
 def _health_report(box: Row) -> Row:
     seen = local(box["seen_utc_s"], context.reader_zone())
     return {**json.loads(box["health"]), "name": box["vehicle"] or box["id"], "seen": seen}
@@ -127,13 +191,26 @@ def _midnights(days: list[date]) -> list[float]:
     return [midnight_utc_s(day, context.reader_zone()) for day in days]
 
 
-def _propensities(db: Database) -> dict[str, UsualPropensity]:
-    distances = totals.distance_by_propensity(db, ALL_TRIPS)
+def _propensities(db: Database, which: TripFilter) -> dict[str, UsualPropensity]:
+    distances = totals.distance_by_propensity(db, which)
     return {driver: usual_propensity(trips) for driver, trips in distances.items()}
 
 
 def _last_day(db: Database) -> date:
-    """The newest trip's day. It stands in for today, which an offline box does not know."""
-    utc_s = totals.newest_start_utc_s(db, TripFilter(EARLIEST_UTC_S, LATEST_UTC_S))
+    """The day of the newest trip that is not dated in the future."""
+    utc_s = totals.newest_start_utc_s(db, TripFilter(EARLIEST_UTC_S, _future_from_utc_s()))
     when = local(utc_s, context.reader_zone())
     return when.date() if when else date.today()
+
+
+def _future_trips(db: Database) -> Row | None:
+    """A receiver's fault can date a trip years ahead. It must not drag the pages along."""
+    future = listing.size(db, TripFilter(since_utc_s=_future_from_utc_s()))
+    first = local(future["first_utc_s"], context.reader_zone())
+    return future | {"first_day": first.date()} if first and "of" not in request.args else None
+
+
+def _future_from_utc_s() -> float:
+    """A box without a network may be months behind, so zone.js reports the browser's clock too."""
+    now_s = max(clock_utc_s(), request.cookies.get("edge_now", 0, type=int))
+    return min(now_s, LATEST_UTC_S) + timedelta(days=1).total_seconds()

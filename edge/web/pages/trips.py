@@ -1,9 +1,12 @@
 """The list of trips, and one trip: showing, downloading, changing and deleting it."""
 
+import dataclasses
 import itertools
 import math
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
+from datetime import date
 from importlib.util import find_spec
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
@@ -17,6 +20,7 @@ from edge.store.deletion import delete_trip
 from edge.store.edits import set_driver
 from edge.store.labels import LABEL_VALUES, set_label
 from edge.store.raw import has_samples
+from edge.web import roles
 from edge.web.pages import context
 from edge.web.report import render_report
 from edge.web.trip_view import TripView
@@ -32,7 +36,15 @@ _ONLY = {  # what the list can be narrowed to
     "inattentive": "Inattentive",
     "impacts": "With an impact",
     "unplugged": "Unplugged",
+    "flagged": "To look at",
     "no-driver": "Without a driver",
+    "undated": "Without a date",
+}
+_ORDERS = {
+    "newest": "Newest first",
+    "lowest": "Lowest score first",
+    "highest": "Highest score first",
+    "gravest": "Impacts and unplugging first",
 }
 
 
@@ -40,15 +52,19 @@ _ONLY = {  # what the list can be narrowed to
 def index() -> str:
     which = context.trip_filter()
     only = request.args.get("only") if request.args.get("only") in _ONLY else None
+    order = request.args["sort"] if request.args.get("sort") in _ORDERS else "newest"
     with context.read_database() as db:
         size = listing.size(db, which, only)
         last_page = max(math.ceil(size["trips"] / TRIPS_A_PAGE), 1)
         page = min(max(request.args.get("page", 1, int), 1), last_page)
         skipped = (page - 1) * TRIPS_A_PAGE
-        trips = context.dated(listing.trips(db, which, only, "newest", TRIPS_A_PAGE, skipped))
+        trips = context.dated(listing.trips(db, which, only, order, TRIPS_A_PAGE, skipped))
         return render_template(
             "trips.html",
-            days=itertools.groupby(trips, lambda trip: trip["start"] and trip["start"].date()),
+            days=_by_day(trips) if order == "newest" else [(None, trips)] * bool(trips),
+            order=order,
+            order_choices=_ORDERS,
+            undated=listing.undated(db, which, only),
             total=size["trips"],
             distance_m=size["distance_m"],
             page=page,
@@ -61,12 +77,13 @@ def index() -> str:
 
 
 @pages.get("/trips/<int:trip_id>")
-def show(trip_id: int) -> str:
+def show(trip_id: int, problem: str | None = None) -> str:
     with context.read_database() as db:
         view = TripView(db, _trip(db, trip_id), context.reader_zone())
         return render_template(
             "trip.html",
             view=view,
+            problem=problem,
             formats=_formats(view),
             label_values=LABEL_VALUES,
             driver_names=queries.driver_names(db),
@@ -77,7 +94,8 @@ def show(trip_id: int) -> str:
 def report(trip_id: int) -> Response:
     with context.read_database() as db:
         uuid = _trip(db, trip_id)["uuid"]
-        html = render_report(db, [uuid], context.config().web, context.reader_zone())
+        settings = dataclasses.replace(context.config().web, units=context.reader_units())
+        html = render_report(db, [uuid], settings, context.reader_zone())
     return Response(
         html, headers={"Content-Disposition": f"attachment; filename=trip-{trip_id}.html"}
     )
@@ -96,20 +114,34 @@ def export(trip_id: int, format_name: str) -> Response:
 
 
 @pages.post("/trips/<int:trip_id>")
+@roles.driver_may
 def edit(trip_id: int) -> ResponseReturnValue:
-    with context.write_database() as db, transaction(db):
-        _trip(db, trip_id)
-        set_driver(db, trip_id, request.form["driver"].strip() or None)
-        for kind in LABEL_VALUES:
-            set_label(db, trip_id, kind, request.form[kind] or None)
+    changes = context.changed_fields()
+    labels = {kind: changes[kind] for kind in LABEL_VALUES if kind in changes}
+    if labels:
+        roles.require_owner()
+    try:
+        with context.write_database() as db, transaction(db):
+            _trip(db, trip_id)
+            if "driver" in changes:
+                set_driver(db, trip_id, changes["driver"] or None)
+            for kind, value in labels.items():
+                set_label(db, trip_id, kind, value or None)
+    except EdgeError as error:
+        return show(trip_id, problem=str(error)), 400
     return redirect(url_for(".show", trip_id=trip_id, saved=1), 303)
 
 
 @pages.post("/trips/<int:trip_id>/delete")
 def delete(trip_id: int) -> ResponseReturnValue:
-    with context.write_database() as db:
-        delete_trip(db, _trip(db, trip_id)["id"])
+    with context.one_deletion_at_a_time, context.write_database() as db:
+        if listing.has_trip(db, trip_id):  # a double tap asks twice
+            delete_trip(db, trip_id)
     return redirect(url_for(".index", deleted=1), 303)
+
+
+def _by_day(trips: list[Row]) -> Iterable[tuple[date | None, Iterable[Row]]]:
+    return itertools.groupby(trips, lambda trip: trip["start"] and trip["start"].date())
 
 
 def _trip(db: Database, trip_id: int) -> Row:

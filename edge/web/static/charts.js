@@ -69,5 +69,13 @@ function drawWhenSeen(selector, draw) {
     { rootMargin: "1500px" },
   );
   waiting.forEach((element) => watcher.observe(element));
-  addEventListener("beforeprint", () => waiting.forEach(drawOnce));
+  addEventListener("preferences", () => preferences.isPaper() && waiting.forEach(drawOnce));
+  if (preferences.isPaper() || location.hash.startsWith("#t=")) waiting.forEach(drawOnce);
+}
+
+// The values between `from` and `to` that are a whole number of steps once `shift` is added.
+function multiples(step, from, to, shift = 0) {
+  const first = Math.ceil((from + shift) / step);
+  const length = Math.floor((to + shift) / step) - first + 1;
+  return Array.from({ length }, (_, i) => (first + i) * step - shift);
 }

@@ -11,10 +11,21 @@ const preferences = (() => {
   } catch {
     // Mail and file previews forbid storage: the choice then lasts as long as the page.
   }
+  const onPaper = matchMedia("print");
+  let applied;
 
-  function apply(theme = saved.edgeTheme ?? systemTheme()) {
-    root.dataset.theme = theme;
-    root.dataset.units = saved.edgeUnits ?? root.dataset.units;
+  // Charts and maps redraw on the "preferences" event. Paper has its own layout, and is always
+  // light: pale lines would vanish on it.
+  function apply(isPaper = onPaper.matches) {
+    const theme = isPaper ? "light" : (saved.edgeTheme ?? systemTheme());
+    const units = saved.edgeUnits ?? root.dataset.units;
+    if (applied === `${theme} ${units} ${isPaper}`) return;
+    applied = `${theme} ${units} ${isPaper}`;
+    Object.assign(root.dataset, { theme, units });
+    root.classList.toggle("paper", isPaper);
+    if (saved.edgeUnits && location.protocol.startsWith("http")) {
+      document.cookie = `edge_units=${units}; path=/; max-age=31536000; samesite=lax`; // for downloads
+    }
     dispatchEvent(new Event("preferences"));
   }
 
@@ -29,9 +40,11 @@ const preferences = (() => {
     }
     apply();
   });
-  systemIsDark.addEventListener("change", () => apply());
-  addEventListener("beforeprint", () => apply("light")); // pale lines would vanish on paper
-  addEventListener("afterprint", () => apply());
+  for (const query of [systemIsDark, onPaper]) query.addEventListener("change", () => apply());
+  addEventListener("beforeprint", () => apply(true));
+  addEventListener("afterprint", () => apply(false));
+  // The choice may have changed in another tab, or on the page that Back has just left.
+  for (const event of ["storage", "pageshow", "visibilitychange"]) addEventListener(event, () => apply());
   apply();
 
   return {
@@ -39,6 +52,7 @@ const preferences = (() => {
       root.dataset.units === "mph"
         ? { metric: false, speed: "mph", perMps: 1 / 0.44704, distance: "mi", perKm: 1 / 1.609344 }
         : { metric: true, speed: "km/h", perMps: 3.6, distance: "km", perKm: 1 },
+    isPaper: () => root.classList.contains("paper"),
     colour: (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim(),
   };
 })();

@@ -1,4 +1,4 @@
-// Each driver's score and events, week by week.
+// Each driver's score and events, week by week. All drivers' charts have the same scales.
 "use strict";
 
 drawWhenSeen(".trend", (panel, weeks) => {
@@ -23,13 +23,13 @@ drawWhenSeen(".trend", (panel, weeks) => {
 
   mountChart(panel.querySelector(".weekly-score"), () => {
     const points = { show: true, size: 6, fill: preferences.colour("accent") };
-    const range = (_, lowest) => [Math.min(Math.floor(lowest / 10) * 10, 80), 100];
+    const range = [Math.min(Math.floor(weeks.lowest_score / 10) * 10, 80), 100];
     return weekly(weeks.score, range, line("accent", { width: 2, points }));
   });
   mountChart(panel.querySelector(".weekly-events"), () => {
     const { perKm } = preferences.units();
     const rates = weeks.event_per_100_km.map((rate) => (rate === null ? rate : rate / perKm));
     const bars = { fill: preferences.colour("second-series"), paths: uPlot.paths.bars({ size: [0.7] }) };
-    return weekly(rates, (_, __, most) => [0, Math.max(most * 1.1, 2)], line("second-series", bars));
+    return weekly(rates, [0, Math.max((weeks.most_events / perKm) * 1.1, 2)], line("second-series", bars));
   });
 });

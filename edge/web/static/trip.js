@@ -1,207 +1,95 @@
-// A trip's charts. They, the route, the slider and the list of events all show the same second.
+// A trip's page. The route, the charts, the slider and the list all show the same second.
 "use strict";
 
 drawWhenSeen(".trip-grid.drawn", (article, trip) => {
   const find = (selector) => article.querySelector(selector);
   const slider = find("input[type='range']");
-  const buttons = [...article.querySelectorAll(".moments button")];
-  const hasG = [trip.long_g, trip.lat_g].some((values) => values.some((g) => g !== null));
+  const buttons = [...article.querySelectorAll(".moments li button")];
   const clock = (seconds, length = 8) =>
     trip.clock_s === null
       ? elapsed(seconds)
-      : new Date((trip.clock_s + seconds) * 1000).toISOString().slice(11, 11 + length);
+      : new Date((trip.clock_s + seconds + 1e-6) * 1000).toISOString().slice(11, 11 + length);
+  let chosen = { index: 0 };
 
-  function choose(i, from) {
-    slider.value = i;
-    route.show(i);
-    describe(i);
-    for (const { plot } of timeCharts) {
-      if (plot !== from) plot.setCursor({ left: plot.valToPos(trip.time_s[i], "x"), top: 0 }, false);
-    }
+  // With an `incident`, the time, speed and g are its own, as they are listed.
+  function choose(index, incident) {
+    chosen = { index, incident };
+    slider.value = index;
+    route.show(index, incident);
+    timeline.show(incident?.time_s ?? trip.time_s[index]);
+    describe();
   }
 
-  function describe(i) {
+  function describe() {
+    const { index: i, incident } = chosen;
     const units = preferences.units();
-    const [style] = trip.stretches.find(([, , end]) => i < end);
+    const { style } = trip.stretches.find(({ end }) => i < end);
     const known = (value, words) => (value === null ? [] : [words(value)]);
-    const text = [
-      clock(trip.time_s[i]),
-      ...known(trip.speed_mps[i], (v) => `${Math.round(v * units.perMps)} ${units.speed}`),
+    const means = [
       ...known(trip.long_g[i], (g) => `${Math.abs(g).toFixed(2)} g ${g < 0 ? "braking" : "forward"}`),
       ...known(trip.lat_g[i], (g) => `${Math.abs(g).toFixed(2)} g ${g < 0 ? "right" : "left"}`),
+    ];
+    const text = [
+      clock(incident?.time_s ?? trip.time_s[i]),
+      ...known(incident?.speed_mps ?? trip.speed_mps[i], (v) => `${Math.round(v * units.perMps)} ${units.speed}`),
+      ...(incident?.peak_g ? [`${incident.peak_g.toFixed(2)} g at its peak`] : means),
       style === "unknown" ? "style unknown" : style,
+      ...(isInGap(trip, i) ? ["no GPS: a rough place"] : []),
     ].join(" · ");
     find(".readout").textContent = text;
     slider.setAttribute("aria-valuetext", text);
   }
 
-  function chooseMoment(moment) {
-    const chosen = buttons[trip.moments.indexOf(moment)];
-    buttons.forEach((button) => (button.ariaCurrent = button === chosen ? "true" : null));
-    chosen.scrollIntoView({ block: "nearest" });
-    choose(moment.index);
+  function chooseIncident(incident) {
+    const button = buttons[trip.incidents.indexOf(incident)];
+    for (const each of buttons) each.setAttribute("aria-current", each === button);
+    find(".chosen > div").replaceChildren(...button.cloneNode(true).children);
+    choose(incident.index, incident);
+    scrollWithin(find(".moments ol"), button);
+    reveal(find(".map") ?? find(".chosen"), find(".speed:not([hidden])") ?? find(".acceleration"));
   }
 
-  function timeChart(width, { height, series, values, range, paint, timeAxis }) {
-    return {
-      width,
-      height,
-      series: [{}, ...series],
-      data: [trip.time_s, ...values],
-      padding: [6, 16, 0, 0],
-      scales: { x: { time: false }, y: { range } },
-      axes: [
-        axis({
-          size: timeAxis ? 24 : 6,
-          space: 70,
-          incrs: [1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200],
-          splits: (_, __, from, to, step) => multiples(step, from, to, trip.clock_s ?? 0),
-          values: (_, ticks, __, ___, step) => ticks.map((s) => (timeAxis ? clock(s, step < 60 ? 8 : 5) : "")),
-        }),
-        axis({ size: 42, ...(timeAxis && !hasG && { splits: [] }) }),
-      ],
-      cursor: { y: false, points: { show: false } },
-      hooks: {
-        drawClear: [painter(paint)],
-        setCursor: [(plot) => plot.cursor.idx !== null && choose(plot.cursor.idx, plot)],
-        setScale: [(plot) => timeCharts.forEach((other) => zoomLike(plot, other.plot))],
-      },
-    };
+  function step(by) {
+    const at = buttons.findIndex((button) => button.getAttribute("aria-current") === "true");
+    chooseIncident(trip.incidents.at(at < 0 ? Math.min(by, 0) : (at + by) % buttons.length));
   }
 
-  // Bands behind the speed: solid for aggressive, striped for inattentive, as on the route.
-  function paintStyles({ ctx, x, height }) {
-    for (const [style, first, end] of trip.stretches) {
-      if (style === "normal" || style === "unknown") continue;
-      const [left, right] = [x(trip.time_s[first] - 1), x(trip.time_s[end - 1])];
-      ctx.fillStyle = ctx.strokeStyle = preferences.colour(style);
-      ctx.globalAlpha = 0.14;
-      ctx.fillRect(left, 0, right - left, height);
-      ctx.globalAlpha = 1;
-      ctx.lineWidth = 5;
-      ctx.setLineDash(style === "inattentive" ? [7, 4] : []);
-      ctx.stroke(new Path2D(`M${left} 2.5H${right}`));
-    }
+  // A link to #t=125.3 opens the trip that many seconds in.
+  function followLink() {
+    const timeS = parseFloat(new URLSearchParams(location.hash.slice(1)).get("t"));
+    const nearest = (times) => times.reduce((best, t, i) => (Math.abs(t - timeS) < Math.abs(times[best] - timeS) ? i : best), 0);
+    const incident = trip.incidents[nearest(trip.incidents.map(({ time_s }) => time_s))];
+    if (Math.abs(incident?.time_s - timeS) < 0.5) chooseIncident(incident);
+    else if (!Number.isNaN(timeS)) choose(nearest(trip.time_s));
   }
 
-  function paintEvents({ ctx, x }) {
-    ctx.fillStyle = preferences.colour("text");
-    ctx.font = `bold ${CHART_FONT}`;
-    let free = -Infinity;
-    for (const moment of trip.moments) {
-      const at = x(trip.time_s[moment.index]);
-      if (at < free) continue; // overprinted letters cannot be read; zooming in shows the rest
-      ctx.fillText(moment.letter, at, 7);
-      free = at + 10;
-    }
-  }
-
-  const route = mountRoute(article, trip, choose, chooseMoment);
-  const timeCharts = [];
-  timeCharts.push(
-    mountChart(find(".speed"), (width) =>
-      timeChart(width, {
-        height: 118,
-        series: [line("normal", { width: 2 })],
-        values: [trip.speed_mps.map((v) => (v === null ? v : v * preferences.units().perMps))],
-        range: (_, __, top) => [0, Math.max(top * 1.15, 10)],
-        paint: paintStyles,
-      }),
-    ),
-    mountChart(find(".acceleration"), (width) =>
-      timeChart(width, {
-        height: hasG ? 150 : 50, // without g, just times and events
-        series: [line("second-series", { dash: [5, 2] }), line("series", { width: 1.2 })],
-        values: [trip.lat_g, trip.long_g],
-        range: (_, low, high) => [Math.min(low * 1.1, -0.3), Math.max(high * 1.4, 0.4)],
-        paint: paintEvents,
-        timeAxis: true,
-      }),
-    ),
-  );
+  const route = mountRoute(article, trip, choose, chooseIncident);
+  const timeline = mountTimeline(find(".timeline"), trip, choose, clock);
   if (find(".g-g")) mountChart(find(".g-g"), (width) => gripChart(width, trip));
 
   slider.addEventListener("input", () => choose(slider.valueAsNumber));
-  buttons.forEach((button, i) => button.addEventListener("click", () => chooseMoment(trip.moments[i])));
-  addEventListener("preferences", () => describe(slider.valueAsNumber));
-  describe(0);
-});
-
-// The g-g plot, as the driver sits: speeding up is up, and a left turn is left.
-function gripChart(width, trip) {
-  const seconds = [...trip.long_g.keys()].filter((i) => trip.long_g[i] !== null && trip.lat_g[i] !== null);
-  const strongest = seconds.reduce((g, i) => Math.max(g, Math.hypot(trip.long_g[i], trip.lat_g[i])), 0);
-  const step = strongest > 1.2 ? 0.5 : 0.2;
-  const outer = Math.max(Math.ceil(strongest / step), 2) * step;
-  const range = [-outer * 1.2, outer * 1.2];
-
-  function paint({ ctx, x, y }) {
-    ctx.strokeStyle = preferences.colour("line");
-    ctx.stroke(new Path2D(`M${x(-outer)} ${y(0)}H${x(outer)}M${x(0)} ${y(-outer)}V${y(outer)}`));
-    ctx.fillStyle = preferences.colour("quiet");
-    for (const g of multiples(step, step / 2, outer + step / 2)) {
-      ctx.beginPath();
-      ctx.arc(x(0), y(0), x(g) - x(0), 0, 2 * Math.PI);
-      ctx.stroke();
-      ctx.fillText(`${g.toFixed(1)} g`, x(g * 0.71), y(g * 0.71));
-    }
-    ctx.fillText("speeding up", x(0), y(outer * 1.1));
-    ctx.fillText("braking", x(0), y(-outer * 1.1));
-    for (const [words, side] of [["left turn", -1], ["right turn", 1]]) {
-      ctx.save();
-      ctx.translate(x(side * outer * 1.1), y(0));
-      ctx.rotate((side * Math.PI) / 2);
-      ctx.fillText(words, 0, 0);
-      ctx.restore();
-    }
-    ctx.fillStyle = preferences.colour("normal");
-    const taken = new Set(); // a dot for each pixel is enough, however long the trip
-    for (const i of seconds) {
-      const [left, top] = [x(-trip.lat_g[i]), y(trip.long_g[i])];
-      const pixel = Math.round(left) * 10_000 + Math.round(top);
-      if (taken.has(pixel)) continue;
-      taken.add(pixel);
-      // The crowded middle is faint, so that the few hard moments stand out.
-      ctx.globalAlpha = Math.min(0.25 + 2 * Math.hypot(trip.long_g[i], trip.lat_g[i]), 1);
-      ctx.beginPath();
-      ctx.arc(left, top, 2.4, 0, 2 * Math.PI);
-      ctx.fill();
-    }
+  buttons.forEach((button, i) => button.addEventListener("click", () => chooseIncident(trip.incidents[i])));
+  for (const button of article.querySelectorAll("[data-step]")) {
+    button.addEventListener("click", () => step(Number(button.dataset.step)));
   }
-
-  return {
-    height: width,
-    data: [range, [null, null]],
-    series: [{}, {}],
-    scales: { x: { time: false, range }, y: { range } },
-    axes: [{ show: false }, { show: false }],
-    cursor: { show: false },
-    hooks: { draw: [painter(paint)] },
-  };
-}
-
-drawWhenSeen(".impact-trace", (figure, trace) => {
-  mountChart(figure.querySelector(".chart"), () => ({
-    height: 200,
-    data: [trace.time_s, trace.x_g, trace.y_g, trace.z_g],
-    scales: { x: { time: false } },
-    series: [{}, line("series"), line("second-series", { dash: [5, 2] }), line("normal", { dash: [2, 2] })],
-    axes: [axis({ size: 24, space: 50, values: (_, ticks) => ticks.map((s) => `${s} s`) }), axis({ size: 42 })],
-    cursor: { y: false, points: { show: false } },
-  }));
+  addEventListener("preferences", describe);
+  addEventListener("hashchange", followLink);
+  describe();
+  requestAnimationFrame(followLink); // once the charts have their heights
 });
 
-function zoomLike(leader, follower) {
-  const { min, max } = leader.scales.x;
-  const own = follower.scales.x;
-  if (own.min !== null && (own.min !== min || own.max !== max)) follower.setScale("x", { min, max });
+// Scrolls the page as little as shows everything from `first` to `last`, or else from `first` on.
+function reveal(first, last) {
+  const covered = parseFloat(getComputedStyle(document.documentElement).scrollPaddingBottom) || 0;
+  const above = first.getBoundingClientRect().top - 6;
+  const below = last.getBoundingClientRect().bottom - (innerHeight - covered);
+  scrollBy(0, Math.min(above, Math.max(below, 0)));
 }
 
-// The values between `from` and `to` that are a whole number of steps once `shift` is added.
-function multiples(step, from, to, shift = 0) {
-  const first = Math.ceil((from + shift) / step);
-  const length = Math.floor((to + shift) / step) - first + 1;
-  return Array.from({ length }, (_, i) => (first + i) * step - shift);
+// Unlike scrollIntoView, this leaves the page where it is.
+function scrollWithin(list, item) {
+  const [outer, inner] = [list, item].map((element) => element.getBoundingClientRect());
+  list.scrollTop += Math.min(inner.top - outer.top, Math.max(inner.bottom - outer.bottom, 0));
 }
 
 function elapsed(seconds) {
