@@ -24,9 +24,10 @@ from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
+from edge.reasons import Reason
 from edge.results import Alert, Event, ImpactTrace, Motion, Results, Trip
 from edge.samples import NO_IMU, TIME, Block
-from edge.trips.impacts import BEFORE_S, ImpactRecorder
+from edge.trips.impacts import BEFORE_S, ImpactRecorder, Piece
 from edge.trips.raw import RawBuffer
 from edge.trips.tally import Tally
 from edge.trips.tracker import Moment, TripTracker
@@ -64,7 +65,8 @@ class Pipeline:
         self._steps: list[Motion] = []  # of the whole seconds in `_unjudged`
         self._unjudged: list[tuple[FusedSecond, list[Event], list[Alert]]] = []
         self._alerts: list[Alert] = []  # sounded in the second under way
-        self._speed_mps = nan
+        self._beeped_impact_s = nan
+        self._without_trip: dict[float, Piece] = {}  # by time: each impact's newest piece
         self._newest_s = -inf
 
     @property
@@ -102,14 +104,13 @@ class Pipeline:
             self._newest_s = max(self._newest_s, imu.item(-1, TIME))
         if block.fixes:
             self._newest_s = max(self._newest_s, block.fixes[-1].time_s)
-        detect, inertial = self._events.step, fusion.inertial
+        detect, remember, inertial = self._events.step, impacts.recent.append, fusion.inertial
         for motion in fusion.run(block.until_s):
             results.motion.append(motion)
             detect(motion, fusion)
-            if inertial.jolted or impacts.blow:
-                self._note_impact(
-                    impacts.step(motion.time_s, self._speed_mps, fusion), motion.time_s
-                )
+            remember(motion)
+            if inertial.jolted or impacts.episode:
+                self._note_impact(impacts.step(motion.time_s, fusion), motion.time_s)
             if policy.alerts:
                 self._alerts += self._take_alerts(results)
             if fusion.second:
@@ -120,9 +121,13 @@ class Pipeline:
             self._judge(results)
         if results.seconds:
             results.trips = self._trips.drain()
+            if self._without_trip:
+                self._adopt_impacts(results)
             results.alerts.sort()
             oldest_s = results.motion[-1].time_s - BEFORE_S - 1
-            self._raw.forget_before(min(oldest_s, self._trips.needs_raw_from_s))
+            self._raw.forget_before(
+                min(oldest_s, self._trips.needs_raw_from_s, impacts.needs_raw_from_s)
+            )
         return results
 
     def finish(self) -> Results:
@@ -132,7 +137,7 @@ class Pipeline:
         end_s = self._newest_s + STEP_S
         results = self.process(Block(NO_IMU, (), end_s))
         self._events.finish(end_s)
-        self._note_impact(self._impacts.finish(end_s), end_s)
+        self._note_impact(self._impacts.finish(end_s, self._fusion), end_s)
         self._trace_impacts(results, inf)
         self._trips.finish(self._events.events, self._alerts + self._take_alerts(results))
         results.trips += self._trips.drain()
@@ -146,14 +151,15 @@ class Pipeline:
     def _note_impact(self, event: Event | None, now_s: float) -> None:
         if event:
             self._events.events.append(event)
-            self._policy.offer("impact", now_s, event.reason)
+            if event.time_s != self._beeped_impact_s:
+                self._beeped_impact_s = event.time_s
+                self._policy.offer("impact", now_s, Reason(event.reason, event.reason_parts))
 
     def _queue(self, fused: FusedSecond) -> None:
         """Features cost less for many seconds at once, so seconds wait for the block's end."""
         self._steps += [_NO_MOTION] * (STEPS_PER_S - len(fused.steps)) + fused.steps
         self._unjudged.append((fused, self._events.events, self._alerts))
         self._events.events, self._alerts = [], []
-        self._speed_mps = fused.measured.speed_mps  # a crash upsets the newest estimate
 
     def _judge(self, results: Results) -> None:
         rows = self._window.extend(self._steps) if self._steps else ()
@@ -189,17 +195,35 @@ class Pipeline:
         self._trace_impacts(results, results.motion[-1].time_s)
 
     def _trace_impacts(self, results: Results, until_s: float) -> None:
-        pieces = self._impacts.pieces
-        while pieces and pieces[0][0] <= until_s:
-            _, event, imu = pieces.pop(0)
-            tally, offset_s = self._trips.tally, self._trips.clock_offset_s
-            name = self._uuid(f"impact {event.time_s}")
-            utc_s = event.time_s + self._fusion.gps.utc_offset_s
-            imu[:, TIME] += offset_s
-            event = event._replace(time_s=event.time_s + offset_s)
-            results.impacts.append(
-                ImpactTrace(name, tally.uuid if tally else None, event, utc_s, imu)
-            )
+        pieces, tally = self._impacts.pieces, self._trips.tally
+        while pieces and pieces[0].cut_s <= until_s:
+            piece = pieces.pop(0)
+            trip_uuid, offset_s = tally.uuid if tally else None, self._trips.clock_offset_s
+            results.impacts.append(self._impact_trace(piece, trip_uuid, offset_s))
+            self._without_trip[piece.event.time_s] = piece._replace(imu=NO_IMU.copy())
+            if tally:
+                del self._without_trip[piece.event.time_s]
+
+    def _adopt_impacts(self, results: Results) -> None:
+        """A trip is backdated when it opens, and so takes in an impact from its first 100 m."""
+        for update in results.trips:
+            times_s = {event.time_s for event in update.events if event.kind == "impact"}
+            offset_s = update.clock_offset_s
+            for time_s in [t for t in self._without_trip if t + offset_s in times_s]:
+                piece = self._without_trip.pop(time_s)
+                results.impacts.append(self._impact_trace(piece, update.trip.uuid, offset_s))
+
+    def _impact_trace(self, piece: Piece, trip_uuid: str | None, offset_s: float) -> ImpactTrace:
+        event = piece.event
+        piece.imu[:, TIME] += offset_s
+        return ImpactTrace(
+            uuid=self._uuid(f"impact {event.time_s}"),
+            trip_uuid=trip_uuid,
+            event=event._replace(time_s=event.time_s + offset_s),
+            utc_s=event.time_s + self._fusion.gps.utc_offset_s,
+            imu=piece.imu,
+            sure=piece.is_sure,
+        )
 
     def _new_tally(self, start_s: float) -> Tally:
         self._trip_count += 1

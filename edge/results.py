@@ -25,6 +25,8 @@ ROADS = ("motorway", "secondary", "urban")
 PROPENSITIES = ("aggressive", "normal", "conservative")
 EVENT_KINDS = ("harsh_brake", "harsh_acceleration", "harsh_corner", "swerve", "overspeed", "impact")
 ALERT_KINDS = (*EVENT_KINDS, "aggressive", "inattentive")
+NEAR_MISS = "near_miss"  # the severity of a harsh event that was an emergency
+KNOCK, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "crash", "serious")
 SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
 
 TRIP_ENDS_AFTER_S = 180  # of standing, whether or not the box has power meanwhile
@@ -75,6 +77,11 @@ class Event(NamedTuple):
     lat_deg: Located[float]
     lon_deg: Located[float]
     reason: str
+    reason_parts: str | None = None  # its numbers as data: see reasons.py
+    severity: str | None = None  # one of IMPACT_SEVERITIES, or NEAR_MISS
+    delta_v_mps: float | None = None  # these three are an impact's; None is unknown
+    direction: str | None = None  # where the worst blow came from
+    overturned: bool | None = None
 
 
 class Alert(NamedTuple):
@@ -83,6 +90,7 @@ class Alert(NamedTuple):
     time_s: float
     kind: str
     reason: str
+    reason_parts: str | None = None
 
 
 class Gap(NamedTuple):
@@ -157,9 +165,10 @@ class ImpactTrace(NamedTuple):
 
     uuid: str  # shared by the pieces
     trip_uuid: str | None  # None while parked
-    event: Event  # on the trip's clock, like `imu`; the last piece has the final peak
+    event: Event  # on the trip's clock, like `imu`; the last piece has the final verdict
     utc_s: float
     imu: "Array"
+    sure: bool = True  # False while the box waits to see what the vehicle does next
 
 
 @dataclass

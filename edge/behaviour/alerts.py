@@ -1,8 +1,13 @@
-"""The alert policy: what is worth a beep, and how soon again."""
+"""The alert policy: what is worth a beep, and how soon again.
+
+Detectors offer a beep whenever they see cause. It sounds unless one of the same kind sounded a
+short while ago, so that one bad moment is one beep.
+"""
 
 from collections import defaultdict
 from math import inf
 
+from edge.reasons import Reason, because
 from edge.results import Alert
 
 _COOL_DOWN_S = {"overspeed": 60.0, "aggressive": 600.0, "inattentive": 600.0}
@@ -17,7 +22,8 @@ class AlertPolicy:
     def is_due(self, kind: str, now_s: float) -> bool:
         return now_s >= self._quiet_until_s[kind]
 
-    def offer(self, kind: str, now_s: float, reason: str) -> None:
+    def offer(self, kind: str, now_s: float, reason: Reason | str) -> None:
         if self.is_due(kind, now_s):
             self._quiet_until_s[kind] = now_s + _COOL_DOWN_S.get(kind, _EVENT_COOL_DOWN_S)
-            self.alerts.append(Alert(now_s, kind, reason))
+            reason = because(reason) if isinstance(reason, str) else reason
+            self.alerts.append(Alert(now_s, kind, reason.text, reason.parts))

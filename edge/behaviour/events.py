@@ -7,15 +7,17 @@ pothole is too brief to move. A swerve is a brief manoeuvre to one side, then on
 """
 
 from collections import deque
-from math import isnan, nan, sqrt
+from math import hypot, inf, isnan, nan, sqrt
 
 from edge.behaviour.alerts import AlertPolicy
-from edge.behaviour.levels import levels_for
+from edge.behaviour.evasion import Evasion, EvasionDetector
+from edge.behaviour.levels import levels_for, pulling_away_beep_g
 from edge.config.driving import DrivingSettings
 from edge.motion.fusion import Fusion
 from edge.motion.geometry import bend_radius_m, comfortable_speed_mps
 from edge.motion.steps import STEP_S
-from edge.results import Event, Motion
+from edge.reasons import Part, because, length, speed
+from edge.results import NEAR_MISS, Event, Motion
 from edge.units import G_MPS2, KMH_PER_MPS
 
 _KIND_OF_DIRECTION = {
@@ -27,7 +29,12 @@ _KIND_OF_DIRECTION = {
 _BEGINS_AT_SHARE = 0.7  # of the level at which it is logged
 _ENDS_AFTER_S = 0.25
 _LONGEST_IMU_GAP_S = 1.0  # that a manoeuvre outlasts
-_SLOWEST_MPS = 2.5  # parking is not judged
+_SLOWEST_MPS = (
+    2.5  # parking is not judged, but an emergency stop from above this is followed to a halt
+)
+_PULLING_AWAY_MPS = 25 / KMH_PER_MPS
+_NEAR_MISS_G = {"harsh_brake": 0.6, "swerve": 0.45}  # what ordinary driving hardly ever reaches
+_APART_S = 1.0  # evasive action closer than this to another event is a part of that
 _CORNER_TURN_RAD = 0.45  # what turns less, and is brief, is a lane change or half a swerve
 _BRIEF_S = 2.0
 _SWERVE_PAUSE_S = 1.0  # the longest between its halves
@@ -90,29 +97,41 @@ class EventDetector:
         begins = {kind: level.log_g * G_MPS2 * _BEGINS_AT_SHARE for kind, level in levels.items()}
         self._brake_mps2, self._surge_mps2 = begins["harsh_brake"], begins["harsh_acceleration"]
         self._side_mps2 = min(begins["harsh_corner"], begins["swerve"])
+        self._emergency_mps2 = levels["harsh_brake"].beep_g * G_MPS2
         self._under_way: dict[str, _Manoeuvre] = {}  # by direction
         self._half_swerve: _Manoeuvre | None = None
+        self._pulling_away_beep_g = pulling_away_beep_g(settings)
+        self._evasions = EvasionDetector(levels["swerve"].log_g * G_MPS2)
+        self._reported_until_s = -inf
 
     def step(self, motion: Motion, fusion: Fusion) -> None:
         long_mps2, lat_mps2 = motion.long_mps2, motion.lat_mps2
         sideways = abs(lat_mps2) > self._side_mps2
         lengthways = long_mps2 > self._surge_mps2 or -long_mps2 > self._brake_mps2
-        if (
-            (sideways or lengthways)
-            and fusion.inertial.trusted
-            and not motion.speed_mps < _SLOWEST_MPS  # an unknown speed passes
-        ):
+        evasions = self._evasions
+        evasions.recent.append(motion)
+        if (sideways or lengthways) and fusion.inertial.trusted:
+            is_creeping = motion.speed_mps < _SLOWEST_MPS  # an unknown speed is not
+            is_halting = -long_mps2 > self._emergency_mps2 and "back" in self._under_way
             # The accelerometer must feel it too, so that a wrong slope cannot make an event.
-            if lengthways and motion.forward_force_mps2 / long_mps2 > 0.5:
+            is_felt = lengthways and motion.forward_force_mps2 / long_mps2 > 0.5
+            if is_felt and (is_halting or not is_creeping):
                 self._extend("ahead" if long_mps2 > 0 else "back", abs(long_mps2), motion, fusion)
-            if sideways and (size_mps2 := _turning_mps2(motion, fusion)) > self._side_mps2:
+            size_mps2 = _turning_mps2(motion, fusion) if sideways and not is_creeping else 0.0
+            if size_mps2 > self._side_mps2:
                 self._extend("left" if lat_mps2 > 0 else "right", size_mps2, motion, fusion)
+            if hypot(long_mps2, lat_mps2) > evasions.level_mps2 * _BEGINS_AT_SHARE:
+                evasions.step(fusion)
         if self._under_way:
             self._end_those_over(motion, fusion)
+        elif evasions.evasion and motion.time_s - evasions.evasion.end_s > _APART_S:
+            self._end_evasion(evasions.evasion)
 
     def finish(self, now_s: float) -> None:
         for manoeuvre in list(self._under_way.values()):
             self._end(manoeuvre, now_s)
+        if self._evasions.evasion:
+            self._end_evasion(self._evasions.evasion)
 
     def _extend(self, direction: str, size_mps2: float, motion: Motion, fusion: Fusion) -> None:
         manoeuvre = self._under_way.get(direction)
@@ -134,9 +153,11 @@ class EventDetector:
     def _judge(self, manoeuvre: _Manoeuvre, now_s: float) -> None:
         level = self._levels[manoeuvre.kind]
         manoeuvre.is_event = manoeuvre.peak_g >= level.log_g
-        if manoeuvre.peak_g >= level.beep_g and not manoeuvre.beeped:
+        is_pulling_away = manoeuvre.direction == "ahead" and manoeuvre.speed_mps < _PULLING_AWAY_MPS
+        beep_g = self._pulling_away_beep_g if is_pulling_away else level.beep_g
+        if manoeuvre.peak_g >= beep_g and not manoeuvre.beeped:
             manoeuvre.beeped = True
-            self._policy.offer(manoeuvre.kind, now_s, _reason(manoeuvre))
+            self._policy.offer(manoeuvre.kind, now_s, because(*_reason(manoeuvre)))
 
     def _end_those_over(self, motion: Motion, fusion: Fusion) -> None:
         if isnan(motion.forward_force_mps2):
@@ -171,26 +192,45 @@ class EventDetector:
         ):
             self._half_swerve = second
             return
-        reason = (
-            f"swerved {first.direction} at {first.peak_g:.2f} g, then {second.direction} at "
-            f"{second.peak_g:.2f} g{_at_speed('at', first.speed_mps)}"
-        )
+        reason = [
+            f"swerved {first.direction} at {first.peak_g:.2f} g, ",
+            f"then {second.direction} at {second.peak_g:.2f} g",
+            *_at_speed("at", first.speed_mps),
+        ]
         if min(first.peak_g, second.peak_g) >= self._levels["swerve"].beep_g:
-            self._policy.offer("swerve", now_s, reason)
+            self._policy.offer("swerve", now_s, because(*reason))
         first.end_s, first.peak_g = second.end_s, max(first.peak_g, second.peak_g)
         self._report("swerve", first, reason)
 
-    def _report(self, kind: str, manoeuvre: _Manoeuvre, reason: str) -> None:
+    def _end_evasion(self, evasion: Evasion) -> None:
+        """It never beeps: the driver knows, and has better things to attend to."""
+        self._evasions.evasion = None
+        kind = "harsh_brake" if evasion.braking_mps2 > abs(evasion.left_mps2) else "swerve"
+        is_apart = evasion.start_s - self._reported_until_s > _APART_S
+        # A box that has tipped forward seems to brake for good.
+        force_left_mps2 = -self._evasions.recent[-1].forward_force_mps2
+        is_tilt = (
+            kind == "harsh_brake" and force_left_mps2 > _BEGINS_AT_SHARE * evasion.braking_mps2
+        )
+        if is_apart and not is_tilt and evasion.peak_g >= self._levels[kind].log_g:
+            self._report(kind, evasion, _evasion_reason(evasion))
+
+    def _report(self, kind: str, manoeuvre: _Manoeuvre | Evasion, parts: list[Part]) -> None:
+        self._reported_until_s = max(self._reported_until_s, manoeuvre.end_s)
+        is_near_miss = manoeuvre.peak_g >= _NEAR_MISS_G.get(kind, inf)
+        reason = because(*parts, " (a near-miss)") if is_near_miss else because(*parts)
         lat_deg, lon_deg = manoeuvre.position_deg
         event = Event(
             time_s=round(manoeuvre.start_s, 1),
             kind=kind,
             peak_g=round(manoeuvre.peak_g, 3),
-            duration_s=round(manoeuvre.duration_s, 1),
+            duration_s=round(manoeuvre.end_s - manoeuvre.start_s, 1),
             speed_mps=manoeuvre.speed_mps,
             lat_deg=lat_deg,
             lon_deg=lon_deg,
-            reason=reason,
+            reason=reason.text,
+            reason_parts=reason.parts,
+            severity=NEAR_MISS if is_near_miss else None,
         )
         self.events.append(event)
 
@@ -218,22 +258,32 @@ def _turning_mps2(motion: Motion, fusion: Fusion) -> float:
     return share * abs(motion.lat_mps2)
 
 
-def _reason(manoeuvre: _Manoeuvre) -> str:
+def _reason(manoeuvre: _Manoeuvre) -> list[Part]:
     direction = manoeuvre.direction
     size = f"at {manoeuvre.peak_g:.2f} g for {manoeuvre.duration_s:.1f} s"
     if not manoeuvre.is_sideways:
         verb = "accelerated" if direction == "ahead" else "braked"
-        return f"{verb} {size}{_at_speed('from', manoeuvre.speed_mps)}"
+        return [f"{verb} {size}", *_at_speed("from", manoeuvre.speed_mps)]
     speed_mps = manoeuvre.at_peak.speed_mps
     radius_m = bend_radius_m(speed_mps, manoeuvre.at_peak.yaw_rps) if speed_mps > 0 else nan
     if isnan(radius_m):
-        return f"turned {direction} {size}"
-    return (
-        f"turned {direction} {size}: a bend of {radius_m:.0f} m radius, "
-        f"comfortable{_at_speed('at', comfortable_speed_mps(radius_m))}, "
-        f"taken{_at_speed('at', speed_mps)}"
-    )
+        return [f"turned {direction} {size}"]
+    return [
+        *(f"turned {direction} {size}: a bend of ", length(radius_m), " radius"),
+        *(", comfortable at ", speed(comfortable_speed_mps(radius_m))),
+        *(", taken at ", speed(speed_mps)),
+    ]
 
 
-def _at_speed(word: str, speed_mps: float) -> str:
-    return "" if isnan(speed_mps) else f" {word} {speed_mps * KMH_PER_MPS:.0f} km/h"
+def _evasion_reason(evasion: Evasion) -> list[Part]:
+    actions = []
+    if evasion.braking_mps2 > abs(evasion.left_mps2) / 2:
+        actions.append("braked")
+    if abs(evasion.left_mps2) > evasion.braking_mps2 / 2:
+        actions.append("steered left" if evasion.left_mps2 > 0 else "steered right")
+    size = f"{' and '.join(actions)} suddenly at {evasion.peak_g:.2f} g"
+    return [size, *_at_speed("from", evasion.speed_mps)]
+
+
+def _at_speed(word: str, speed_mps: float) -> list[Part]:
+    return [] if isnan(speed_mps) else [f" {word} ", speed(speed_mps)]

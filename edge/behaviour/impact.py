@@ -1,55 +1,265 @@
-"""Tells a collision from a pothole, a slammed door or a falling box, in the raw samples."""
+"""Decides whether some blows were a crash, and how bad a one.
+
+To an accelerometer, a car that leaves the road looks like a box that falls off its mount: it goes
+light, tips, and is hit. So the blows only raise the question, and what the vehicle does next
+answers it. If it drives on, there was no crash. If it stops or slows to match the blow, there was.
+Where nothing tells, because the GPS or the power is gone, the size of the blow decides.
+"""
+
+from collections.abc import Sequence
+from math import inf, isnan
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.calibration import Vector
-from edge.samples import ACCEL, GYRO, TIME, Array
-from edge.units import G_MPS2
+from edge.behaviour.aftermath import Aftermath, aftermath_of
+from edge.behaviour.blows import Blow, Trace
+from edge.reasons import Part, Reason, because, speed
+from edge.results import CRASH, KNOCK, SERIOUS
+from edge.samples import Fix
+from edge.units import KMH_PER_MPS
 
-LOOKS_BACK_S = 2.0
-_BLOW_S = 0.2
-_PEAK_G = 2.5
-_FEWEST_SAMPLES = 3  # over 1 g: one sample of a slow IMU could be anything
-_SPEED_CHANGE_MPS = 1.0  # a knock rings and nets to nothing; a collision moves the vehicle
-# No tyre grips like this for this long. A chip set to ±2 g, or a slow logger, shows no more.
-_SHOVE_G = 1.8
-_SHOVE_S = 0.075
-_WEIGHTLESS_G = 0.4
-_FALL_S = 0.08
-_TUMBLE_RAD = 0.35
+WATCHED_S = 5.0  # after the last blow: enough for a GPS that is 2.6 s late to give two fixes
+TIPS_FOR_S = 2.0  # before a blow, at most
+_DRIVES_ON_AFTER_S = 3.5
+_SAME_BLOW_S = 0.2
+
+# Changes of speed.
+_HIT_MPS = 1.0  # a door rings and nets to less; a collision moves the vehicle
+_CRASH_MPS = 8 / KMH_PER_MPS  # from here a car's own event data recorder keeps a record
+_HEAVY_MPS = 16 / KMH_PER_MPS  # more than a box gains by falling a metre
+_SERIOUS_MPS = 25 / KMH_PER_MPS  # about where airbags fire
+_SERIOUS_BY_GPS_MPS = 40 / KMH_PER_MPS  # lost abruptly, where the IMU could not measure it
+
+_VIOLENT_G = 10.0
+_STRONG_G = 4.0  # worth a look even in one sample of a slow logger; twice that if vertical
+_COLLISION_S = 0.075  # vehicles crumple for at least this long; a struck box stops sooner
+_BUMP_S = 0.055  # enough for a vehicle that stands, where there are no potholes
+_STANDING_MPS = 1.0
+_ROLLS_FROM_MPS = 4.0  # slower than this, a box that turns over is in someone's hand
+_OPEN_ROAD_MPS = 50 / KMH_PER_MPS  # from here, ordinary braking does not stop it within the watch
+_SLIDING_MPS2 = 3.5  # a vehicle on its side slows by more than this
+_MOVED_ON_MOUNT_DEG = 30.0  # hard braking alone seems to tilt the box by less
+_SETTLES_S = 1.0  # by then a box that was knocked loose has landed
+_QUIET_SHARE = 0.5  # of the shaking before
+_VERTICAL_SHARE = 0.75  # of a blow's change of speed: then it came from above or below
 
 
-def horizontal_peak_g(imu: Array, up: Vector) -> float:
-    return float(np.linalg.norm(_horizontal(imu[:, ACCEL], up), axis=1).max(initial=0)) / G_MPS2
+class Impact(NamedTuple):
+    """The whole episode, as far as it has been seen."""
+
+    severity: str
+    is_event: bool  # False if it seems, so far, that only the box was hit
+    is_sure: bool
+    end_s: float
+    watch_until_s: float
+    peak_g: float
+    delta_v_mps: float | None
+    direction: str | None
+    overturned: bool | None
+    reason: Reason
 
 
-def find_impact(imu: Array, up: Vector, now_s: float) -> float | None:
-    """When the vehicle was hit, if it was in the last moments of these samples."""
-    time_s, force = imu[:, TIME], _horizontal(imu[:, ACCEL], up)
-    size_g = np.linalg.norm(force, axis=1) / G_MPS2
-    if len(imu) < 2 or size_g.max() < _SHOVE_G:
+class _Finding(NamedTuple):
+    is_crash: bool
+    is_event: bool
+    is_sure: bool
+
+
+def first_sign_s(trace: Trace, from_s: float) -> float | None:
+    """When the first thing happened that might be a crash. A pothole or a door is none."""
+    blows = _suspect_blows(trace, from_s)
+    return blows[0].start_s if blows else trace.tipped_at_s(from_s)
+
+
+def judge_impact(
+    trace: Trace,
+    fixes: Sequence[Fix],
+    start_s: float,
+    before_mps: float,
+    *,
+    knows_forward: bool,
+    is_over: bool,
+    is_kept: bool,
+) -> Impact | None:
+    """None if there is nothing worth keeping, unless it `is_kept` already.
+
+    `is_over` says that no more will be seen.
+    """
+    signs = _Signs(trace, start_s, before_mps)
+    aftermath = aftermath_of(fixes, start_s, before_mps)
+    if before_mps < _STANDING_MPS:
+        finding = _while_standing(signs, is_over)
+    else:
+        finding = _by_the_gps(signs, aftermath, is_over) or _by_the_imu(signs, is_over)
+    if finding is None and not is_kept:
         return None
-    period_s = float(np.median(np.diff(time_s)))
-    in_blow = time_s >= now_s - max(_BLOW_S, 2 * period_s + 0.01)
-    hard = np.flatnonzero(in_blow & (size_g > 1))
-    is_sharp = len(hard) >= _FEWEST_SAMPLES and size_g[hard].max() >= _PEAK_G
-    is_long = np.count_nonzero(size_g[hard] > _SHOVE_G) > max(_SHOVE_S / (period_s or 1), 1)
-    if not (is_sharp or is_long) or in_blow.all():
-        return None
-    before = imu[: hard[0]]
-    excess = force[in_blow] - np.median(force[~in_blow], axis=0)
-    change_mps = np.linalg.norm(excess.cumsum(axis=0), axis=1)[-1] * period_s
-    rise = imu[:, ACCEL] @ up
-    bounced = abs((rise[in_blow] - np.median(rise[~in_blow])).sum()) * period_s > change_mps
-    weightless = np.linalg.norm(before[:, ACCEL], axis=1) < _WEIGHTLESS_G * G_MPS2
-    run = max(round(_FALL_S / period_s), 2)
-    fell = len(before) > 0 and np.convolve(weightless, np.ones(run)).max() >= run
-    rates = _horizontal(before[:, GYRO] - np.median(imu[:, GYRO], axis=0), up)
-    tumbled = np.linalg.norm(rates.cumsum(axis=0), axis=1).max(initial=0) * period_s > _TUMBLE_RAD
-    if change_mps < _SPEED_CHANGE_MPS or bounced or fell or tumbled:
-        return None
-    return float(time_s[hard[0]])
+    finding = finding or _Finding(is_crash=False, is_event=False, is_sure=is_over)
+    worst = max(signs.blows, key=lambda blow: blow.delta_v_mps, default=None)
+    is_dismissed = finding.is_sure and not finding.is_event
+    if is_dismissed:  # its figures are the box's, and say nothing of the vehicle
+        worst = None
+    impact = Impact(
+        severity=_severity(signs, aftermath) if finding.is_crash else KNOCK,
+        is_event=finding.is_event,
+        is_sure=finding.is_sure,
+        end_s=signs.end_s,
+        watch_until_s=(signs.blows[-1].start_s if signs.blows else start_s) + WATCHED_S,
+        peak_g=round(max([blow.peak_g for blow in signs.blows] or [trace.peak_g(start_s)]), 2),
+        delta_v_mps=round(signs.delta_v_mps, 2) if worst and not worst.is_coarse else None,
+        direction=_direction(worst, knows_forward) if worst else None,
+        overturned=signs.overturned if finding.is_crash else False,
+        reason=because("the box fell or was struck; the vehicle shows no sign of a crash"),
+    )
+    return impact if is_dismissed else impact._replace(reason=_reason(impact, signs))
 
 
-def _horizontal(vectors: Array, up: Vector) -> Array:
-    return vectors - np.outer(vectors @ up, up)
+class _Signs:
+    """What the IMU shows of an episode."""
+
+    def __init__(self, trace: Trace, start_s: float, before_mps: float) -> None:
+        self.before_mps = before_mps
+        self.blows = blows = _suspect_blows(trace, start_s - _SAME_BLOW_S)
+        self.end_s = blows[-1].end_s if blows else start_s
+        now_s = trace.time_s[-1]
+        self.has_settled = bool(now_s - self.end_s > _SETTLES_S)
+        self.overturned = trace.overturned(start_s - TIPS_FOR_S)
+        self.has_rolled = bool(self.overturned) and trace.lies_on_side_or_roof()
+        # Blows from one side add up, and blows from opposite sides do not cancel.
+        together_mps = float(np.linalg.norm(sum(blow.change_mps for blow in blows)))
+        self.delta_v_mps = max([together_mps, *(blow.delta_v_mps for blow in blows)])
+        self.is_heavy = any(map(_is_heavy, blows))
+        self.is_collision = any(_is_collision(blow, _COLLISION_S) for blow in blows)
+        self.is_hard_collision = self.is_collision and self.delta_v_mps >= _CRASH_MPS
+        self.is_bump = any(_is_collision(blow, _BUMP_S) for blow in blows)
+        tilt_deg = trace.tilt_at_rest_deg() if self.has_settled else None
+        self.box_moved = (tilt_deg or 0) > _MOVED_ON_MOUNT_DEG or trace.came_loose(self.end_s, inf)
+        # A vehicle that has stopped is no longer shaken by the road.
+        shaking_after_g = trace.shaking_g(max(self.end_s + _SETTLES_S, now_s - 2), inf)
+        self.is_aftermath_felt = not isnan(shaking_after_g)
+        self.went_quiet = shaking_after_g < _QUIET_SHARE * trace.shaking_g(start_s - 4, start_s - 1)
+
+
+def _while_standing(signs: _Signs, is_over: bool) -> _Finding | None:
+    """A standing vehicle does not go light or tip before it is hit: that would be the box."""
+    is_heavy = any(_is_heavy(blow) and not blow.follows_fall for blow in signs.blows)
+    is_sure = is_over or signs.has_settled
+    is_contact = is_sure and signs.is_bump and not signs.box_moved
+    is_crash = (
+        is_heavy or signs.is_hard_collision or (is_contact and signs.delta_v_mps >= _CRASH_MPS)
+    )
+    if is_crash or is_contact:
+        return _Finding(is_crash, is_event=is_sure or signs.is_hard_collision, is_sure=is_sure)
+    return None
+
+
+def _by_the_gps(signs: _Signs, aftermath: Aftermath | None, is_over: bool) -> _Finding | None:
+    """None while it does not tell."""
+    if aftermath is None:
+        return None
+    if _bears_out(aftermath, signs):
+        return _Finding(is_crash=True, is_event=True, is_sure=True)
+    # A receiver that has lost its antenna may carry on from memory for some seconds.
+    if aftermath.seen_for_s < _DRIVES_ON_AFTER_S or (signs.is_heavy and signs.went_quiet):
+        return None
+    is_knock = is_over and signs.is_collision and not signs.box_moved
+    return _Finding(is_crash=False, is_event=is_knock or signs.is_hard_collision, is_sure=is_over)
+
+
+def _by_the_imu(signs: _Signs, is_over: bool) -> _Finding | None:
+    """For want of a GPS, or until it tells. This is what stands if the power fails now."""
+    has_rolled = signs.has_rolled and signs.before_mps > _OPEN_ROAD_MPS
+    is_contact = signs.is_bump and not signs.box_moved
+    is_crash = signs.is_heavy or signs.is_hard_collision
+    if is_over and signs.is_aftermath_felt:
+        is_crash = is_crash or (signs.went_quiet and (is_contact or has_rolled))
+        return _Finding(is_crash, is_event=is_crash or is_contact, is_sure=True)
+    is_crash = is_crash or signs.is_collision
+    was_moving = signs.before_mps > (_STANDING_MPS if signs.blows else _ROLLS_FROM_MPS)
+    if not (is_crash or was_moving or (is_contact and signs.has_settled)):
+        return None
+    is_event = signs.is_hard_collision or (is_over and bool(signs.blows))
+    return _Finding(is_crash, is_event, is_sure=is_over)
+
+
+def _suspect_blows(trace: Trace, from_s: float) -> list[Blow]:
+    return [
+        blow
+        for blow in trace.blows(from_s)
+        if _is_heavy(blow)
+        or (blow.is_level and blow.is_hard and blow.delta_v_mps >= _HIT_MPS)
+        or (blow.is_coarse and blow.peak_g >= _STRONG_G * (1 if blow.is_level else 2))
+        or (blow.is_clipped and blow.end_s - blow.start_s > _COLLISION_S)
+    ]
+
+
+def _is_heavy(blow: Blow) -> bool:
+    """More than a loose box or a pothole does. A blow from below has to be more still."""
+    if blow.is_coarse and not blow.length_s and (blow.follows_fall or not blow.is_level):
+        return False  # one sample of a box landing could read anything
+    is_violent = blow.peak_g >= _VIOLENT_G and blow.length_s >= _COLLISION_S
+    return is_violent or blow.delta_v_mps >= _HEAVY_MPS * (1 if blow.is_level else 1.3)
+
+
+def _is_collision(blow: Blow, shortest_s: float) -> bool:
+    """Horizontal, drawn out, and out of the blue: the way that one vehicle hits another."""
+    return blow.is_level and blow.is_hard and blow.length_s >= shortest_s and not blow.follows_fall
+
+
+def _bears_out(aftermath: Aftermath, signs: _Signs) -> bool:
+    """Whether the vehicle's speed shows a crash. The weaker the blows, the more it takes."""
+    is_sliding = aftermath.slowing_mps2 > _SLIDING_MPS2
+    if signs.has_rolled and is_sliding and aftermath.after_mps < aftermath.before_mps / 2:
+        return True
+    if not signs.blows:
+        return False
+    if aftermath.is_abrupt:
+        return True
+    if signs.is_heavy or signs.is_hard_collision:
+        has_changed = aftermath.changed_mps > max(signs.delta_v_mps / 2, _CRASH_MPS)
+        return aftermath.has_stopped or has_changed
+    stopped_it = signs.delta_v_mps > aftermath.before_mps / 2
+    return aftermath.has_stopped and (signs.is_collision or stopped_it)
+
+
+def _severity(signs: _Signs, aftermath: Aftermath | None) -> str:
+    blows, delta_v_mps = signs.blows, signs.delta_v_mps
+    is_violent = any(blow.peak_g >= _VIOLENT_G for blow in blows) and delta_v_mps >= _HEAVY_MPS
+    if signs.overturned or is_violent or delta_v_mps >= _SERIOUS_MPS:
+        return SERIOUS
+    if aftermath and aftermath.is_abrupt and any(b.is_coarse or b.is_clipped for b in blows):
+        return SERIOUS if aftermath.changed_mps >= _SERIOUS_BY_GPS_MPS else CRASH
+    return CRASH
+
+
+def _direction(blow: Blow, knows_forward: bool) -> str | None:
+    """Where the blow came from, which is opposite to where it sent the vehicle."""
+    forward_mps, left_mps, up_mps = blow.change_mps.tolist()
+    if abs(up_mps) > _VERTICAL_SHARE * blow.delta_v_mps:
+        return "below" if up_mps > 0 else "above"
+    if not knows_forward:
+        return None
+    if abs(forward_mps) >= abs(left_mps):
+        return "rear" if forward_mps > 0 else "front"
+    return "right side" if left_mps > 0 else "left side"
+
+
+def _reason(impact: Impact, signs: _Signs) -> Reason:
+    blows, before_mps = signs.blows, signs.before_mps
+    parts: list[Part] = ["serious crash" if impact.severity == SERIOUS else impact.severity]
+    if before_mps < _STANDING_MPS:
+        parts.append(" while standing")
+    elif not isnan(before_mps):
+        parts += [" at ", speed(before_mps)]
+    if blows:
+        at_least = "at least " * any(blow.is_clipped or blow.is_coarse for blow in blows)
+        what = "a blow" if len(blows) == 1 else f"{len(blows)} blows, the worst"
+        parts.append(f": {what} of {at_least}{impact.peak_g:.1f} g")
+        if impact.direction:
+            article = "" if impact.direction in ("above", "below") else "the "
+            parts.append(f" from {article}{impact.direction}")
+        if impact.delta_v_mps is not None:
+            parts += [f", speed changed by {at_least}", speed(impact.delta_v_mps)]
+    if impact.overturned:
+        parts.append("; the vehicle overturned")
+    return because(*parts)

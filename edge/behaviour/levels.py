@@ -36,3 +36,8 @@ def levels_for(settings: DrivingSettings) -> dict[str, Level]:
         beep_g = beep_g or max(preset.beep_g / settings.sensitivity, log_g or 0)
         levels[kind] = Level(min(log_g or preset.log_g / settings.sensitivity, beep_g), beep_g)
     return levels
+
+
+def pulling_away_beep_g(settings: DrivingSettings) -> float:
+    """First gear gives brisk drivers the preset's level at every green light, with no danger."""
+    return settings.beep.acceleration_g or 1.25 * levels_for(settings)["harsh_acceleration"].beep_g

@@ -4,6 +4,7 @@ from math import inf, nan
 
 from edge.behaviour.alerts import AlertPolicy
 from edge.config.driving import SpeedLimits
+from edge.reasons import because, speed
 from edge.results import ROADS, UNKNOWN, Event, Second
 from edge.units import KMH_PER_MPS
 
@@ -39,10 +40,10 @@ class OverspeedDetector:
         duration_s = second.time_s - start_s
         if duration_s < _LASTS_S:
             return None
-        reason = (
-            f"up to {self._top_mps * KMH_PER_MPS:.0f} km/h against a limit of "
-            f"{self._lowest_limit_kmh:.0f} km/h for {duration_s:.0f} s"
+        reason = because(
+            *("up to ", speed(self._top_mps), " against a limit of "),
+            *(speed(self._lowest_limit_kmh / KMH_PER_MPS), f" for {duration_s:.0f} s"),
         )
         self._policy.offer("overspeed", second.time_s, reason)
         place = (first.lat_deg, first.lon_deg)
-        return Event(start_s, "overspeed", nan, duration_s, self._top_mps, *place, reason)
+        return Event(start_s, "overspeed", nan, duration_s, self._top_mps, *place, *reason)

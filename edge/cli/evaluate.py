@@ -14,6 +14,7 @@ _FIGURES = {
     "propensity": "propensity",
     "driver": "drivers",
     "motion": "motion",
+    "crashes": "crashes",
 }
 
 

@@ -103,7 +103,8 @@ class Inertial:
         gyro.yaw_rates_rps.append(yaw)
         self.mount.steps.append((yaw, ax, ay, az))
         self.rows.append((forward, left, up, roll, pitch, yaw))
-        self.jolted = forward * forward + left * left > _JOLT_MPS2 * _JOLT_MPS2
+        rise = up - G_MPS2
+        self.jolted = forward * forward + left * left + rise * rise > _JOLT_MPS2 * _JOLT_MPS2
         roll -= gyro.roll_rps
         pitch -= gyro.pitch_rps
         if roll * roll + pitch * pitch > _HANDLED_RPS * _HANDLED_RPS and gyro.seconds:

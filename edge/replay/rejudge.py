@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.behaviour.driver import Roster
+from edge.behaviour.impact import WATCHED_S
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
 from edge.replay import judging
@@ -62,6 +63,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         roster = Roster.from_profiles(profiles) if profiles else None
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
         _, all_results = judging.start(blocks, calibration, trip["uuid"], settings, roster)
+        stored = queries.events(db, trip["id"])
         has_moved = False
         for results in all_results:
             seconds += results.seconds
@@ -78,7 +80,24 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     )
     for second in seconds:
         tally.add_second(second)
-    events = latest(events)
+    events = latest(_with_stored_impacts(events, stored, trip))
     for event in events:
         tally.add_event(event)
     return _Judgement(tally.summary(trip["state"]), seconds, events, alerts)
+
+
+def _with_stored_impacts(events: list[Event], stored: list[Event], trip: Row) -> list[Event]:
+    """A trip's samples stop soon after a crash, so the box saw more of it than can be seen now."""
+
+    def is_same(one: Event, other: Event) -> bool:
+        apart_s = abs(one.time_s - other.time_s)
+        return one.kind == other.kind and apart_s < max(one.duration_s, other.duration_s) + 1
+
+    kept = []
+    for impact in (event for event in stored if event.kind == "impact"):
+        is_lost = impact.time_s > trip["end_s"] - WATCHED_S and not any(
+            is_same(impact, e) for e in events
+        )
+        if impact.severity or is_lost:  # one from before impacts were graded is judged anew
+            kept.append(impact)
+    return kept + [event for event in events if not any(is_same(event, k) for k in kept)]

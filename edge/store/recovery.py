@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 from edge.results import Event, Second
-from edge.store import columns, filing, journal, rows
+from edge.store import columns, crashes, filing, journal, rows
 from edge.store.database import sibling
 from edge.store.sql import Database, Row, select, transaction
 from edge.trips.tally import Tally, state_after_cut
@@ -23,8 +23,10 @@ def recover(db: Database, box_id: str, new_tally: NewTally) -> Tally | None:
     with transaction(db):
         for trip in select(db, "SELECT * FROM trips WHERE journal_key NOTNULL"):
             filing.file_data(db, trip["id"], journal.read(db, trip["journal_key"]))
+            crashes.add_missing_events(db, trip)
             tally = tallies[trip["id"]] = rebuild(db, trip, new_tally)
             _close(db, trip, tally)
+        crashes.settle(db, box_id)
     sql = "SELECT trips.* FROM trips JOIN boxes ON last_trip_id = trips.id WHERE boxes.id = ?"
     for last in select(db, sql, [box_id]):
         return tallies.get(last["id"]) or rebuild(db, last, new_tally)

@@ -46,7 +46,9 @@ def _restored(field: Field, column: Sequence[Any]) -> Iterable[Any]:
     """SQLite has neither NaN nor booleans."""
     if field.type is float and not field.is_optional and None in column:
         return [math.nan if value is None else value for value in column]
-    return map(bool, column) if field.type is bool else column
+    if field.type is bool:
+        return [None if value is None and field.is_optional else bool(value) for value in column]
+    return column
 
 
 def count_items(db: Database, trip_id: int) -> None:

@@ -43,7 +43,7 @@ class Writer:
         self._origin = origin
         self._trips: dict[str, _Held] = {}
         self._impacts: dict[str, list[ImpactTrace]] = {}
-        self._last_impact_uuid: str | None = None
+        self._last_verdict: tuple[str, str | None, bool] | None = None  # on an impact
         self.is_due = False
         self.dropped_imu_samples = 0
 
@@ -58,8 +58,9 @@ class Writer:
             self.is_due |= held.must_file or bool(news.seconds)
         for piece in results.impacts:
             self._impacts.setdefault(piece.uuid, []).append(piece)
-            self.is_due |= piece.uuid != self._last_impact_uuid
-            self._last_impact_uuid = piece.uuid
+            verdict = (piece.uuid, piece.event.severity, piece.sure)
+            self.is_due |= verdict != self._last_verdict
+            self._last_verdict = verdict
         if results.seconds:
             self.is_due |= bool(self._impacts) or any(h.uncommitted for h in self._trips.values())
 

@@ -1,64 +1,176 @@
-"""Cuts an impact's trace out of the raw samples: 10 s before at once, 5 s after as they come."""
+"""Follows an impact from the first jolt until all is over, and cuts its trace from the raw samples.
 
+Most jolts are potholes, and pass without a record. Once something might be a crash, the 10 s before
+it are handed over at once, since the power may not last. The rest follows each second, with the
+verdict as it then stands, until 5 s after the last blow.
+"""
+
+from collections import deque
 from dataclasses import dataclass
-from math import isnan
+from math import inf, isnan, nan
+from typing import NamedTuple
 
-from edge.behaviour.impact import LOOKS_BACK_S, find_impact, horizontal_peak_g
-from edge.calibration import Vector
+import numpy as np
+
+from edge.behaviour.blows import Trace
+from edge.behaviour.impact import TIPS_FOR_S, Impact, first_sign_s, judge_impact
 from edge.motion.fusion import Fusion
-from edge.results import Event
+from edge.motion.steps import STEP_S, STEPS_PER_S
+from edge.results import IMPACT_SEVERITIES, KNOCK, Event, Motion
 from edge.samples import Array
 from edge.trips.raw import RawBuffer
-from edge.units import KMH_PER_MPS
 
 BEFORE_S = 10.0
-AFTER_S = 5.0
-_PEAK_WITHIN_S = 0.5
+_CONTEXT_S = 4.0  # of samples before a blow, that judging it needs
+_BLOW_S = 0.3  # after a jolt, every step is looked at for this long
+_WARY_S = 3.0  # and every second for this long, as a vehicle may be going over
+_LONGEST_S = 30.0
+
+
+class Piece(NamedTuple):
+    """A stretch of an impact's trace, with the verdict at the time when it was cut."""
+
+    cut_s: float
+    event: Event
+    is_sure: bool
+    imu: Array
 
 
 @dataclass
-class _Blow:
-    event: Event
-    up: Vector
-    cut_until_s: float
+class _Episode:
+    """From a jolt on. It has an `event` once it is worth keeping."""
+
+    axes: Array  # the vehicle's, from before the jolt
+    knows_forward: bool
+    from_s: float
+    jolted_s: float
+    event: Event | None = None
+    impact: Impact | None = None
+    reported: Event | None = None
+    cut_until_s: float = nan
 
 
 class ImpactRecorder:
     def __init__(self, raw: RawBuffer) -> None:
-        self.pieces: list[tuple[float, Event, Array]] = []  # with when each was cut; caller empties
-        self.blow: _Blow | None = None
+        self.pieces: list[Piece] = []  # the caller empties it
+        self.recent: deque[Motion] = deque(maxlen=round(BEFORE_S * STEPS_PER_S))  # and fills this
+        self.episode: _Episode | None = None
         self._raw = raw
+        self._done_until_s = -inf
 
-    def step(self, now_s: float, speed_mps: float, fusion: Fusion) -> Event | None:
-        """Call while the IMU is `jolted`, or in a `blow`. Gives the event if new or grown."""
-        blow = self.blow
-        if blow is None:
-            up = fusion.inertial.axes[2]
-            time_s = find_impact(self._raw.imu(now_s - LOOKS_BACK_S, now_s), up, now_s)
-            if time_s is None:
-                return None
-            place = fusion.position_deg(now_s)
-            event = Event(round(time_s, 2), "impact", 0.0, 0.1, speed_mps, *place, "")
-            blow = self.blow = _Blow(event, up, time_s - BEFORE_S)
-        elif fusion.second is None:
+    @property
+    def needs_raw_from_s(self) -> float:
+        return self.episode.from_s - BEFORE_S - 1 if self.episode else inf
+
+    def step(self, now_s: float, fusion: Fusion) -> Event | None:
+        """Call while the IMU is `jolted`, or in an `episode`. Gives the event if new or changed."""
+        inertial, episode = fusion.inertial, self.episode
+        if episode is None:
+            from_s = max(now_s - _BLOW_S, self._done_until_s)
+            episode = _Episode(np.array(inertial.axes), inertial.mount_ready, from_s, now_s)
+            self.episode = episode
+        if inertial.jolted:
+            episode.jolted_s = now_s
+        if episode.event and episode.impact:
+            # A vehicle on its side is jolted for good, so only the blows count from here on.
+            ends_s = min(episode.impact.watch_until_s, episode.event.time_s + _LONGEST_S)
+            is_due = fusion.second or now_s >= ends_s or now_s - episode.jolted_s < _BLOW_S
+            return self._review(episode, now_s, fusion) if is_due else None
+        if now_s - episode.jolted_s > _WARY_S:
+            self.episode = None
+        elif fusion.second or now_s - episode.jolted_s < _BLOW_S:
+            episode.from_s = max(episode.from_s, now_s - _WARY_S)
+            return self._review(episode, now_s, fusion)
+        return None
+
+    def finish(self, now_s: float, fusion: Fusion) -> Event | None:
+        return self._review(self.episode, now_s, fusion, input_ended=True) if self.episode else None
+
+    def _review(
+        self, episode: _Episode, now_s: float, fusion: Fusion, input_ended: bool = False
+    ) -> Event | None:
+        imu = self._raw.imu(episode.from_s - _CONTEXT_S, now_s)
+        if len(imu) < 2:
             return None
-        return self._cut(blow, now_s)
+        trace = Trace(imu, episode.axes)
+        event = episode.event or self._new_event(trace, episode.from_s, fusion)
+        if event is None:
+            return None
+        blows = trace.blows(event.time_s) if episode.impact else ()
+        is_quiet = not blows or blows[-1].end_s < now_s - _BLOW_S
+        is_over = input_ended or now_s >= event.time_s + _LONGEST_S
+        if episode.impact and is_quiet:
+            is_over = is_over or now_s >= episode.impact.watch_until_s
+        impact = judge_impact(
+            trace,
+            self._raw.fixes(event.time_s - _CONTEXT_S, now_s),
+            event.time_s,
+            event.speed_mps,
+            knows_forward=episode.knows_forward,
+            is_over=is_over,
+            is_kept=episode.impact is not None,
+        )
+        if impact is None:
+            return None
+        impact = _never_milder(episode.impact, impact)
+        if episode.event is None:
+            episode.cut_until_s = event.time_s - BEFORE_S
+        event = _with_verdict(event, impact)
+        if impact != episode.impact or fusion.second or is_over:
+            until_s = min(now_s, impact.watch_until_s)
+            piece = self._raw.imu(episode.cut_until_s, until_s)
+            self.pieces.append(Piece(now_s, event, impact.is_sure or is_over, piece))
+            episode.cut_until_s = until_s
+        episode.event, episode.impact = event, impact
+        if is_over:
+            self.episode, self._done_until_s = None, now_s
+        if (impact.is_event or episode.reported) and event != episode.reported:
+            episode.reported = event
+            return event
+        return None
 
-    def finish(self, now_s: float) -> Event | None:
-        return self._cut(self.blow, now_s) if self.blow else None
+    def _new_event(self, trace: Trace, from_s: float, fusion: Fusion) -> Event | None:
+        start_s = first_sign_s(trace, from_s)
+        if start_s is None:
+            return None
+        lat_deg, lon_deg = fusion.position_deg(start_s)
+        return Event(
+            time_s=round(start_s, 2),
+            kind="impact",
+            peak_g=nan,
+            duration_s=STEP_S,
+            speed_mps=self._speed_before_mps(start_s),
+            lat_deg=lat_deg,
+            lon_deg=lon_deg,
+            reason="",
+        )
 
-    def _cut(self, blow: _Blow, now_s: float) -> Event | None:
-        earlier, start_s = blow.event, blow.event.time_s
-        blow_imu = self._raw.imu(start_s - 0.01, min(start_s + _PEAK_WITHIN_S, now_s))
-        peak_g = round(horizontal_peak_g(blow_imu, blow.up), 2)
-        if peak_g > earlier.peak_g:
-            speed_kmh = earlier.speed_mps * KMH_PER_MPS
-            at_speed = "" if isnan(speed_kmh) else f" at {speed_kmh:.0f} km/h"
-            reason = f"a horizontal blow of {peak_g:.1f} g{at_speed}"
-            blow.event = earlier._replace(peak_g=peak_g, reason=reason)
-        until_s = min(now_s, start_s + AFTER_S)
-        self.pieces.append((now_s, blow.event, self._raw.imu(blow.cut_until_s, until_s)))
-        blow.cut_until_s = until_s
-        if now_s >= start_s + AFTER_S:
-            self.blow = None
-        return None if blow.event is earlier else blow.event
+    def _speed_before_mps(self, start_s: float) -> float:
+        """A crash upsets the estimate, so take the last from before the vehicle began to tip."""
+        before = [m for m in self.recent if start_s - TIPS_FOR_S < m.time_s <= start_s + 1e-6]
+        upright = [motion for motion in before if not isnan(motion.long_mps2)] or before
+        return upright[-1].speed_mps if upright else nan
+
+
+def _never_milder(earlier: Impact | None, newer: Impact) -> Impact:
+    """A crash that was sure has been told to others, and is not taken back."""
+    if earlier is None:
+        return newer
+    rank = IMPACT_SEVERITIES.index
+    was_told = earlier.is_sure and earlier.severity != KNOCK
+    if was_told and (not newer.is_sure or rank(newer.severity) < rank(earlier.severity)):
+        return earlier._replace(end_s=newer.end_s, watch_until_s=newer.watch_until_s)
+    return newer
+
+
+def _with_verdict(event: Event, impact: Impact) -> Event:
+    return event._replace(
+        peak_g=impact.peak_g,
+        duration_s=max(round(impact.end_s - event.time_s, 2), STEP_S),
+        reason=impact.reason.text,
+        reason_parts=impact.reason.parts,
+        severity=impact.severity,
+        delta_v_mps=impact.delta_v_mps,
+        direction=impact.direction,
+        overturned=impact.overturned,
+    )

@@ -14,7 +14,7 @@ from edge.behaviour.score import PART_OF_KIND, event_points, overall_score, scor
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.motion.gps import MOVING_MPS
-from edge.results import ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
+from edge.results import KNOCK, ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
 from edge.units import KMH_PER_MPS
 
 _RISKY_SHARE = 0.4  # of the judged seconds: from here on the trip takes a risky style
@@ -47,6 +47,7 @@ class Tally:
         self._style_m: defaultdict[str, float] = defaultdict(float)
         self._modelled_m = self._limited_m = self._speeding_m = 0.0
         self._events: list[Event] = []
+        self._crashed_at_s: set[float] = set()
         self._propensity = PropensityTally()
         self._driver = DriverTally(drivers)
         self._judged_by = {
@@ -58,6 +59,10 @@ class Tally:
     @property
     def end_s(self) -> float:
         return self.last.time_s if self.last else self.start_s
+
+    @property
+    def has_crash(self) -> bool:
+        return bool(self._crashed_at_s)
 
     def add_second(self, second: Second) -> None:
         self.last = second
@@ -83,6 +88,10 @@ class Tally:
         self._driver.add(second)
 
     def add_event(self, event: Event) -> None:
+        if event.kind == "impact":
+            self._crashed_at_s.add(event.time_s)
+            if event.severity == KNOCK:  # perhaps a later report of what first looked worse
+                self._crashed_at_s.remove(event.time_s)
         self._events.append(event)
 
     def summary(self, state: str) -> Trip:
@@ -100,6 +109,9 @@ class Tally:
             self._speeding_m / self._limited_m if self._limited_m else None,
             style_m["inattentive"] / self._modelled_m if has_attention else None,
         )
+        score = overall_score(parts, style_m["aggressive"] / judged_m if judged_m else 0.0)
+        if self.has_crash:  # no score is fair: the box cannot tell who was to blame
+            score, parts = None, dict.fromkeys(parts)
         driver, confidence, status = self._driver.identify()
         if status in (UNKNOWN, "indistinct") and self._settings.default_driver:
             driver, confidence, status = self._settings.default_driver, None, "default"
@@ -113,7 +125,7 @@ class Tally:
             end_position=self.end_position,
             distance_m=sum(style_m.values()) if self._style_m else None,
             max_speed_mps=self._top_mps if self._top_mps >= 0 else None,
-            score=overall_score(parts, style_m["aggressive"] / judged_m if judged_m else 0.0),
+            score=score,
             score_parts=parts,
             style=trip_style(self._style_s),
             style_seconds={style: self._style_s[style] for style in (*STYLES, UNKNOWN)},

@@ -120,7 +120,9 @@ class TripTracker:
                 held.popleft()
         if moving:
             self._departure = self._departure or _Departure()
-            if self._departure.is_trip_after(second):
+            # Only a vehicle that is being driven brakes or swerves, however short its way so far.
+            is_driven = any(event.kind != "impact" for event in held[-1].events)
+            if self._departure.is_trip_after(second) or is_driven:
                 self.clock_offset_s, self._state = 0.0, "moving"
                 self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)
                 self._departure = self.resumable = None
@@ -176,7 +178,12 @@ class TripTracker:
 
     def _update(self, tally: Tally) -> TripUpdate:
         trip, offset_s = self.trip, self.clock_offset_s
-        if not trip or trip.state != self._state or tally.end_s - trip.end_s >= _SUMMARY_EVERY_S:
+        if (
+            not trip
+            or trip.state != self._state
+            or tally.end_s - trip.end_s >= _SUMMARY_EVERY_S
+            or (tally.has_crash and trip.score is not None)
+        ):
             trip = self.trip = tally.summary(self._state)
         update = TripUpdate(trip, offset_s, NO_IMU)
         for second, events, alerts, gaps in self._released:

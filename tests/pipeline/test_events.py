@@ -126,3 +126,38 @@ def test_events_fire_after_a_boot_with_no_gps():
     outcome = judge_script(script, start_speed_mps=0, spoil=without_gps())
     assert outcome.kinds == outcome.beeps == ["harsh_brake"]
     assert outcome.trips[0].distance_m is None
+
+
+@pytest.mark.parametrize("speed_kmh", [13, 18, 25])
+def test_an_emergency_stop_from_a_crawl_is_logged(speed_kmh):
+    script = [Stretch(40), Stretch(2, long_mps2=-0.6 * G), Stretch(5)]
+    assert judge_script(script, start_speed_mps=speed_kmh / 3.6).kinds == ["harsh_brake"]
+
+
+@pytest.mark.parametrize(
+    ("action", "kind", "words"),
+    [
+        (Stretch(0.6, lat_mps2=0.45 * G), "swerve", "steered left suddenly"),
+        (Stretch(0.4, long_mps2=-0.55 * G), "harsh_brake", "braked suddenly"),
+        (Stretch(1, long_mps2=-0.28 * G, lat_mps2=-0.25 * G), "harsh_brake", "and steered right"),
+    ],
+)
+def test_evasive_action_is_logged_without_a_beep(action, kind, words):
+    outcome = judge_script([CRUISE, action, CRUISE])
+    assert (outcome.kinds, outcome.beeps) == ([kind], [])
+    assert words in outcome.events[0].reason
+
+
+def test_easing_into_a_brisk_bend_is_not_evasive():
+    bend = [Stretch(0.5, lat_mps2=share * 0.35 * G) for share in (0.25, 0.5, 0.75, 1, 1, 1, 0.5)]
+    assert judge_script([CRUISE, *bend, CRUISE]).kinds == []
+
+
+@pytest.mark.parametrize(
+    ("push_g", "settings", "beeps"),
+    [(0.45, {}, 0), (0.56, {}, 1), (0.45, {"beep": Levels(acceleration_g=0.4)}, 1)],
+)
+def test_pulling_away_briskly_is_logged_but_takes_more_to_beep(push_g, settings, beeps):
+    script = [CRUISE, Stretch(3, long_mps2=push_g * G), CRUISE]
+    outcome = judge_script(script, start_speed_mps=3, **settings)
+    assert (outcome.kinds, len(outcome.beeps)) == (["harsh_acceleration"], beeps)

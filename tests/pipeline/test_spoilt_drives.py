@@ -70,7 +70,7 @@ def test_rocking_in_a_mild_bend_is_no_corner():
         samples.imu[:, 2] += 0.25 * G_MPS2 * np.sin(2 * np.pi * 1.9 * samples.imu[:, 0])
         return samples
 
-    script = [CRUISE, Stretch(8, lat_mps2=2.7), Stretch(5)]
+    script = [CRUISE, Stretch(1, lat_mps2=1.4), Stretch(8, lat_mps2=2.7), Stretch(5)]
     assert judge_script(script, STRAIGHT, 10, rocking).kinds == []
 
 
