@@ -1,4 +1,4 @@
-"""GeoJSON (RFC 7946): a line for each trip, and a point for each event."""
+"""GeoJSON (RFC 7946): a line for each trip, and a point for each event or beep."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ _TRIP_PROPERTIES = (
     *("uuid", "revision", "box_id", "vehicle", "driver", "distance_km", "duration_s"),
     *("max_speed_kmh", "score", "style", "road", "propensity"),
 )
-_EVENT_PROPERTIES = ("kind", "peak_g", "duration_s", "speed_mps", "reason")
+_EVENT_PROPERTIES = ("kind", "peak_g", "duration_s", "speed_mps", "reason", "beeped", "rough_place")
 
 
 def write(db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
@@ -39,7 +39,9 @@ def _features(db: Database, trip: Row) -> Iterator[Row]:
     for event in placed_events(db, trip):
         about = {"trip_uuid": trip["uuid"], "time": utc_text(trip, event["time_s"])}
         position = _position(event["lat_deg"], event["lon_deg"])
-        yield _feature("Point", position, about | {key: event[key] for key in _EVENT_PROPERTIES})
+        yield _feature(
+            "Point", position, about | {key: event.get(key) for key in _EVENT_PROPERTIES}
+        )
 
 
 def _position(lat_deg: float, lon_deg: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""GPX 1.1: a track for each trip, and a waypoint for each event."""
+"""GPX 1.1: a track for each trip, and a waypoint for each event or beep."""
 
 import re
 import shutil
@@ -33,7 +33,9 @@ def write(db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
 
 def _waypoint(trip: Row, event: Row) -> str:
     place = _place(trip, event["time_s"], event["lat_deg"], event["lon_deg"])
-    about = _text("name", event["kind"]) + _text("desc", event["reason"])
+    remarks = "beeped" if event["beeped"] else "did not beep"
+    remarks += "; rough place, no GPS" * event["rough_place"]
+    about = _text("name", event["kind"]) + _text("cmt", remarks) + _text("desc", event["reason"])
     return f"<wpt {place}{about}{_text('type', event['kind'])}</wpt>\n"
 
 

@@ -1,10 +1,14 @@
 """What the map formats share: a trip's route, its events' places, and times as text."""
 
+import math
 import time
+from bisect import bisect
 from typing import NamedTuple
 
 from edge.errors import EdgeError
-from edge.store.database import Database, Row, scalar, select
+from edge.incidents import pair_up
+from edge.store import queries
+from edge.store.database import Database, Row, scalar
 
 _LONGEST_STEP_S = 5.0  # a line across a longer GPS gap would show a road that was not driven
 
@@ -45,8 +49,37 @@ def segments(db: Database, trip: Row) -> list[list[Point]]:
 
 
 def placed_events(db: Database, trip: Row) -> list[Row]:
-    sql = "SELECT * FROM events WHERE trip_id = ? AND lat_deg NOTNULL AND lon_deg NOTNULL"
-    return select(db, f"{sql} ORDER BY time_s", (trip["id"],))
+    """Events, and beeps that have no event, each with whether it `beeped`.
+
+    What has no position of its own is put on the route; in a GPS gap that is a `rough_place`.
+    """
+    route: list[Point] = []
+    rows = []
+    for incident in pair_up(queries.events(db, trip["id"]), queries.alerts(db, trip["id"])):
+        row = {
+            name: None if isinstance(value, float) and math.isnan(value) else value
+            for name, value in incident.report._asdict().items()
+        }
+        row |= {"beeped": bool(incident.beeps_s), "rough_place": False}
+        if None in (row.get("lat_deg"), row.get("lon_deg")):
+            route = route or [point for segment in segments(db, trip) for point in segment]
+            if not route:
+                continue
+            row |= _on_route(route, incident.time_s)
+        rows.append(row)
+    return rows
+
+
+def _on_route(route: list[Point], time_s: float) -> Row:
+    index = bisect(route, time_s, key=lambda point: point.time_s)
+    before, after = route[max(index - 1, 0)], route[min(index, len(route) - 1)]
+    share = 0.0 if before is after else (time_s - before.time_s) / (after.time_s - before.time_s)
+    east_deg = math.remainder(after.lon_deg - before.lon_deg, 360)  # the short way round
+    return {
+        "lat_deg": before.lat_deg + share * (after.lat_deg - before.lat_deg),
+        "lon_deg": math.remainder(before.lon_deg + share * east_deg, 360),
+        "rough_place": max(time_s - before.time_s, after.time_s - time_s) > _LONGEST_STEP_S,
+    }
 
 
 def utc_text(trip: Row, time_s: float) -> str | None:

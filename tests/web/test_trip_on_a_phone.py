@@ -1,7 +1,9 @@
 """A trip's page as a phone shows it: choosing a beep, touch, gaps, units and paper."""
 
+import json
 import re
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -179,3 +181,27 @@ def test_a_phone_prints_full_charts_and_every_row_whole(phone, serve, database, 
         [re.findall(rf"{end}-\s?(\d+)", sheet) for sheet in sheets] for end in ("First", "last")
     ]
     assert rows[0] == rows[1] and sum(map(len, rows[0])) == 120
+
+
+def test_map_downloads_hold_style_beeps_and_say_what_beeped(phone, serve, database):
+    add_full_trip(database)
+    change_seconds(database, 249, 270, "lat_deg = NULL, lon_deg = NULL")
+    phone.goto(serve() + "/trips/1")
+
+    def download(name):
+        with phone.expect_download() as started:
+            phone.get_by_role("link", name=name).tap()
+        return started.value.path()
+
+    _, *points = json.loads(download("GeoJSON").read_text())["features"]
+    said = [
+        [each["properties"][key] for key in ("kind", "beeped", "rough_place")] for each in points
+    ]
+    assert said == [
+        ["harsh_brake", True, False],
+        ["swerve", False, False],
+        ["inattentive", True, True],
+    ]
+    assert points[-1]["geometry"]["coordinates"][1] == pytest.approx(46 + 260 * 0.00018)
+    comments = [each.text for each in ElementTree.parse(download("GPX")).findall(".//{*}cmt")]
+    assert comments == ["beeped", "did not beep", "beeped; rough place, no GPS"]
