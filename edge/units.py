@@ -6,6 +6,13 @@ G_MPS2 = 9.80665
 KMH_PER_MPS = 3.6
 MPS_PER_KNOT = 1852 / 3600
 MPS_PER_MPH = 0.44704
+KMH_PER_MPH = 1.609344
 M_PER_FOOT = 0.3048
 RAD_PER_DEG = math.pi / 180
 EARTH_RADIUS_M = 6_371_000.0
+
+
+def whole_mph(limit_kmh: float) -> int | None:
+    """The number on the sign, if a limit was given in mph."""
+    mph = limit_kmh / KMH_PER_MPH
+    return round(mph) if math.isfinite(mph) and math.isclose(mph, round(mph)) else None

@@ -23,6 +23,7 @@ COMMANDS = {
     "delete": "erase a trip",
     "rejudge": "judge stored trips again with new models or settings",
     "drivers": "enrol, list and forget drivers",
+    "map": "build the offline map, or put one on the box",
     "backup": "copy the database safely while the box runs",
     "setup": "install the services on a Raspberry Pi",
     "doctor": "check each part of the box",
@@ -33,6 +34,7 @@ COMMANDS = {
     "reproduce": "print our figures beside a paper's",
 }
 _EXTRA_OF_MODULE = {
+    "osmium": "map",
     "paho": "upload",
     "systemd": "systemd",
     "pyarrow": "parquet",

@@ -1,0 +1,115 @@
+"""Build the offline map from OpenStreetMap extracts, see what one covers, or put one on the box."""
+
+import argparse
+import json
+import re
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+
+from edge.cli import options
+from edge.cli.formatting import plain
+from edge.cli.progress import Progress
+from edge.config import Config
+from edge.errors import EdgeError
+from edge.maps import CREDIT, map_path
+from edge.maps.file import About, RoadMap
+
+_USAGE = """%(prog)s build EXTRACT... -o F [--country CODE]
+       %(prog)s info [F] [--at LAT,LON] [--json]
+       %(prog)s install F|URL"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = _USAGE
+    add = parser.add_argument
+    add("action", choices=("build", "info", "install"), metavar="ACTION", help="one of the above")
+    add("sources", nargs="*", metavar="SOURCE", help=".osm.pbf or .osm files to build; else a map")
+    add("-o", "--output", type=Path, metavar="F", help="the map to write (default: the box's)")
+    add("--country", metavar="CODE", help="such as DE: whose law holds where no road's tags say")
+    add("--at", metavar="LAT,LON", help="list the roads at a spot; write --at=-33.9,18.4 if south")
+    add("--json", action="store_true", help="print JSON")
+    options.add_database(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    config = options.config_from(args)
+    if args.action == "build":
+        path, about = _build(args, config)
+    elif len(args.sources) > 1:
+        raise EdgeError(f"{args.action} takes one map")
+    elif args.action == "install":
+        path, about = _install(args, config)
+    else:
+        path = Path(args.sources[0]) if args.sources else map_path(config)
+        with closing(RoadMap(path)) as road_map:
+            if args.at:
+                return _list_roads(road_map, args.at, args.json)
+            road_map.verify()
+            about = road_map.about
+    if args.json:
+        print(json.dumps({"path": str(path), **about._asdict(), "credit": CREDIT}))
+    else:
+        print("\n".join(map(plain, _describe(path, about))))
+
+
+def _build(args: argparse.Namespace, config: Config) -> tuple[Path, About]:
+    if not args.sources:
+        raise EdgeError("build needs an OpenStreetMap extract, such as germany-latest.osm.pbf")
+    if args.country and not re.fullmatch("[A-Za-z]{2}", args.country):
+        raise EdgeError(f"--country takes two letters, such as DE, not {args.country!r}")
+    target = args.output or map_path(config)
+    if not args.output and not target.parent.is_dir():
+        raise EdgeError("name the map to write with -o F")
+    from edge.maps.build import build
+
+    extracts = [Path(source) for source in dict.fromkeys(args.sources)]
+    country = args.country and args.country.upper().replace("UK", "GB")
+    with Progress("building") as progress:
+        return target, build(extracts, target, country, progress.advance)
+
+
+def _install(args: argparse.Namespace, config: Config) -> tuple[Path, About]:
+    if not args.sources:
+        raise EdgeError("install needs a map from `edge map build`, as a file or a URL")
+    from edge.maps.install import install
+
+    target = args.output or map_path(config)
+    with Progress("installing") as progress:
+        return target, install(args.sources[0], target, progress.advance)
+
+
+def _describe(path: Path, about: About) -> list[str]:
+    age = "of unknown date"
+    if about.data_date:
+        days = (date.today() - date.fromisoformat(about.data_date)).days
+        age = f"of {about.data_date}" + f", {days:,} days old" * (days > 1)
+    return [
+        f"{path}: map {about.digest}, {path.stat().st_size / 1e6:.1f} MB, built {about.built_date}",
+        f"  from    {', '.join(about.extracts)}: data {age}",
+        f"  covers  latitude {about.south_deg:.3f} to {about.north_deg:.3f}, "
+        f"longitude {about.west_deg:.3f} to {about.east_deg:.3f}",
+        f"  holds   {about.ways:,} ways ({about.road_km:,.0f} km), "
+        f"{about.ways_with_limit / about.ways:.0%} with a tagged limit; {about.places:,} places",
+        f"  country {about.country or 'not one that its tags name; see --country'}",
+        f"  {CREDIT}, ODbL",
+    ]
+
+
+def _list_roads(road_map: RoadMap, spot: str, as_json: bool) -> None:
+    from edge.maps.nearby import roads_at
+
+    try:
+        lat_deg, lon_deg = map(float, spot.split(","))
+        if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
+            raise ValueError
+    except ValueError:
+        raise EdgeError(f"--at takes degrees, as in 49.0495,8.3966, not {spot!r}") from None
+    roads = roads_at(road_map, lat_deg, lon_deg)
+    if as_json:
+        print(json.dumps({"roads": [road._asdict() for road in roads], "credit": CREDIT}))
+        return
+    for road in roads:
+        words = f"{road.name or 'no name'} ({road.highway}), limit {road.limit}"
+        print(plain(f"{road.away_m:3.0f} m  way {road.way}: {words}"))
+    print(CREDIT if roads else "The map has no road there.")

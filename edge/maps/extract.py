@@ -1,0 +1,128 @@
+"""Reading the roads and places of an OpenStreetMap extract, in bounded memory.
+
+Ways name their nodes by id, so a first pass writes every node's position to a scratch file, and a
+second looks them up there. Two passes also read files that list ways first, as Overpass does.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import osmium
+from osmium.filter import TagFilter
+
+from edge.errors import EdgeError
+from edge.maps.area import Point
+from edge.maps.tags import HIGHWAYS, clean_name
+from edge.maps.writer import Place, Road
+
+# How far from its centre a place lends its name.
+_REACH_M = {
+    "city": 10_000,
+    "town": 4000,
+    "village": 2000,
+    "suburb": 2000,
+    "quarter": 1200,
+    "hamlet": 600,
+    "neighbourhood": 500,
+}
+_OSMIUM_ERRORS = (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError)
+_NODES_SHARE = 0.15  # of the time, roughly
+
+
+class Extract:
+    def __init__(self, path: Path) -> None:
+        self.path, self.size_bytes = path, path.stat().st_size
+        self._format = _format_of(path)
+        self._pool = osmium.io.ThreadPool(1, 2)  # Python is the bottleneck; more only costs memory
+        self._newest_edit = datetime.fromtimestamp(0, UTC)
+        try:
+            with osmium.io.Reader(self._file(), osmium.osm.NOTHING, self._pool) as reader:
+                self._stated_date = reader.header().get("osmosis_replication_timestamp")[:10]
+        except _OSMIUM_ERRORS as error:
+            raise self._unreadable(error) from None
+
+    @property
+    def date(self) -> str | None:
+        """The day that it states, else that of the newest edit that has been read."""
+        edited = self._newest_edit.date().isoformat() if self._newest_edit.timestamp() else None
+        return self._stated_date or edited
+
+    def read(self, scratch: Path, advance: Callable[[float], object]) -> Iterator[Road | Place]:
+        """`advance` is told each further part of the work that is done, in bytes of the file."""
+        places = TagFilter(*(("place", kind) for kind in _REACH_M))
+        try:
+            index = osmium.index.create_map(f"sparse_file_array,{scratch}")
+            locations = osmium.NodeLocationsForWays(index)
+            locations.ignore_errors()
+            for node in self._objects(osmium.osm.NODE, locations, places):
+                if node.location.valid():
+                    yield from _place(node.tags, [(node.location.x, node.location.y)])
+                advance(0)
+            advance(_NODES_SHARE * self.size_bytes)
+            for way in self._objects(osmium.osm.WAY, places, locations):
+                yield from _place(way.tags, [p for line in self._lines(way) for p in line])
+            roads = TagFilter(*(("highway", highway) for highway in HIGHWAYS))
+            count = sum(1 for _ in self._objects(osmium.osm.WAY, roads))
+            for way in self._objects(osmium.osm.WAY, roads, locations):
+                tags = dict(way.tags)
+                if not self._stated_date:
+                    self._newest_edit = max(self._newest_edit, way.timestamp)
+                if tags.get("area") != "yes" and way.visible:
+                    yield Road(way.id, tags, self._lines(way))
+                advance((1 - _NODES_SHARE) * self.size_bytes / count)
+        except _OSMIUM_ERRORS as error:
+            raise self._unreadable(error) from None
+
+    def _file(self) -> osmium.io.File:
+        # Absolute, because osmium would take a name such as "http:x" for a URL.
+        return osmium.io.File(str(self.path.absolute()), self._format)
+
+    def _objects(self, kinds: Any, *handlers: Any) -> Iterator[Any]:
+        with osmium.io.Reader(self._file(), kinds, self._pool) as reader:
+            yield from osmium.OsmFileIterator(reader, *handlers)
+
+    def _lines(self, way: Any) -> list[list[Point]]:
+        lines: list[list[Point]] = [[]]
+        for node in way.nodes:
+            location = node.location
+            point = (location.x, location.y) if location.valid() else None
+            if point is None and node.ref < 0:
+                point = self._drawn_nodes.get(node.ref)
+            if point is None:
+                lines.append([])
+            elif not lines[-1] or point != lines[-1][-1]:
+                lines[-1].append(point)
+        return [line for line in lines if len(line) > 1]
+
+    @functools.cached_property
+    def _drawn_nodes(self) -> dict[int, Point]:
+        """An editor such as JOSM gives new nodes negative ids, which osmium's index leaves out."""
+        nodes = (n for n in self._objects(osmium.osm.NODE) if n.id < 0 and n.location.valid())
+        return {node.id: (node.location.x, node.location.y) for node in nodes}
+
+    def _unreadable(self, error: Exception) -> EdgeError:
+        cause = clean_name(str(error))
+        return EdgeError(f"{self.path} cannot be read as an OpenStreetMap extract: {cause}")
+
+
+def _place(tags: Any, points: list[Point]) -> Iterator[Place]:
+    if points and (name := clean_name(tags.get("name", ""))):
+        xs, ys = zip(*points, strict=True)
+        centre = (min(xs) + max(xs)) // 2, (min(ys) + max(ys)) // 2
+        yield Place(name, centre, _REACH_M[tags["place"]])
+
+
+def _format_of(path: Path) -> str:
+    """By its first bytes, since browsers and Overpass save extracts under any name."""
+    with path.open("rb") as file:
+        start = file.read(1024)
+    if b"OSMHeader" in start[:16]:
+        return "pbf"
+    if start.startswith((b"\x1f\x8b", b"BZh")):
+        return "osm.bz2" if start.startswith(b"BZh") else "osm.gz"
+    if b"<osm" in start.replace(b"\0", b""):
+        return "osm"
+    raise EdgeError(f"{path} is not an OpenStreetMap extract (.osm.pbf or .osm)")

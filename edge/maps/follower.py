@@ -1,0 +1,140 @@
+"""Following a drive on the map: each second, what is known of the road."""
+
+from math import cos, inf, isnan, nan, sin
+
+from edge.geo import bearing_deg, distance_m
+from edge.maps.ahead import RoadAhead
+from edge.maps.area import M_PER_UNIT, Area, east_m_per_unit, point_of
+from edge.maps.defaults import default_kmh
+from edge.maps.file import RoadMap
+from edge.maps.match import NO_MATCH, Match
+from edge.maps.matcher import Hypothesis, Matcher, Sighting
+from edge.results import UNKNOWN
+from edge.samples import Fix
+from edge.units import RAD_PER_DEG
+
+_MOVING_MPS = 1.0
+_COURSE_FROM_MPS = 2.0  # slower than this, the course is mostly noise
+_COURSE_FROM_M = 4.0  # between two fixes, to stand in for a course
+_TRUSTED_LINE_M = 10.0
+_FRESH_S = 3.0  # an older fix no longer tells where a moving vehicle is
+_FORGET_AFTER_S = 15.0
+_AHEAD_S = 1.0  # the furthest that a fix is carried forward
+_BENDS_FROM_MPS = 12.0
+_LIKELY = 0.5
+_STILL_POSSIBLE = 0.25
+_SURE = 0.95
+_TOWN_REACHES_M = 300.0  # past the last side street
+_ROAD_OF_ZONE = {"motorway": "motorway", "rural": "secondary", "urban": "urban", "": UNKNOWN}
+
+
+class Follower:
+    def __init__(self, road_map: RoadMap) -> None:
+        self.map = road_map
+        self._ahead = RoadAhead(road_map)
+        self._matcher = Matcher()
+        self._match = NO_MATCH
+        self._matched_s = -inf  # the time of the last fix that was looked at
+        self._earlier: Fix | None = None
+        self._since_town_m = inf
+
+    def second(self, time_s: float, fix: Fix | None, speed_mps: float, yaw_rps: float) -> Match:
+        """`fix` is the newest one, and the speed and yaw rate are this second's."""
+        if fix is None or isnan(fix.lat_deg + fix.lon_deg):
+            return NO_MATCH
+        is_standing = speed_mps < _MOVING_MPS
+        if fix.time_s == self._matched_s:
+            if time_s - fix.time_s > _FRESH_S and not is_standing:
+                self._match = NO_MATCH
+            return self._match._replace(bends=())
+        elapsed_s, self._matched_s = fix.time_s - self._matched_s, fix.time_s
+        if elapsed_s > _FORGET_AFTER_S:
+            self._matcher.forget()
+            self._earlier, self._since_town_m = None, inf
+        elif is_standing and self._match is not NO_MATCH:  # the fixes only drift
+            return self._match
+        speed_mps = 0.0 if isnan(speed_mps) else abs(speed_mps)
+        elapsed_s = min(elapsed_s, _FORGET_AFTER_S)
+        sighting = self._sight(time_s, fix, speed_mps, yaw_rps)
+        area = self.map.area_at(sighting.point)
+        self._matcher.update(area, sighting, elapsed_s)
+        self._since_town_m += speed_mps * elapsed_s
+        self._match = self._conclude(area, speed_mps)
+        return self._match
+
+    def _sight(self, time_s: float, fix: Fix, speed_mps: float, yaw_rps: float) -> Sighting:
+        """The fix, carried forward to now."""
+        yaw_rps = 0.0 if isnan(yaw_rps) else yaw_rps
+        course_rad, trust = self._course(fix, speed_mps, yaw_rps)
+        x, y = point_of(fix.lat_deg, fix.lon_deg)
+        if not trust:
+            return Sighting((x, y), speed_mps)
+        age_s = min(time_s - fix.time_s, _AHEAD_S)
+        turn_rad, ahead_m = -yaw_rps * age_s, speed_mps * age_s
+        x += round(ahead_m * sin(course_rad + turn_rad / 2) / east_m_per_unit(y))
+        y += round(ahead_m * cos(course_rad + turn_rad / 2) / M_PER_UNIT)
+        return Sighting((x, y), speed_mps, course_rad + turn_rad, trust)
+
+    def _course(self, fix: Fix, speed_mps: float, yaw_rps: float) -> tuple[float, float]:
+        """With its trust. If the receiver gives none, the line from an earlier fix stands in."""
+        earlier = self._earlier = self._earlier or fix
+        if speed_mps > _COURSE_FROM_MPS and not isnan(fix.course_deg):
+            self._earlier = fix
+            return fix.course_deg * RAD_PER_DEG, 1.0
+        ends = earlier.lat_deg, earlier.lon_deg, fix.lat_deg, fix.lon_deg
+        if distance_m(*ends) < _COURSE_FROM_M:
+            return 0.0, 0.0
+        self._earlier, span_s = fix, min(fix.time_s - earlier.time_s, _FRESH_S)
+        # The line gives the course of halfway between them.
+        course_rad = bearing_deg(*ends) * RAD_PER_DEG - yaw_rps * span_s / 2
+        return course_rad, min(speed_mps * span_s / _TRUSTED_LINE_M, 1.0)
+
+    def _conclude(self, area: Area, speed_mps: float) -> Match:
+        hypotheses, chance = self._matcher.hypotheses, self._matcher.chance
+        if chance(lambda _: True) < _LIKELY:
+            return Match(locality=area.locality)
+        best = hypotheses[0]
+        way, limit_kmh = best.piece.way, best.piece.limit_kmh(best.direction)
+        name = self._match.name
+        # The name changes only once the old one is unlikely, so that it does not flicker.
+        if name != way.name and chance(lambda h: h.piece.way.name == name) < _STILL_POSSIBLE:
+            name = way.name
+        agreement = chance(lambda h: _same(h.piece.limit_kmh(h.direction), limit_kmh))
+        if agreement < _LIKELY:
+            return Match(name, locality=area.locality)
+        zone = self._zone(area, best)
+        assumed_kmh = nan
+        if isnan(limit_kmh) and not way.has_sign and way.highway != "service":
+            is_living_street = way.highway == "living_street"
+            assumed_kmh = default_kmh(area.country, way.highway if is_living_street else zone)
+        is_fast = speed_mps > _BENDS_FROM_MPS
+        has_path = (
+            is_fast
+            and chance(
+                lambda h: h.piece.way.name == way.name and h.piece.way.highway == way.highway
+            )
+            > _SURE
+        )
+        return Match(
+            name=name,
+            road=_ROAD_OF_ZONE.get(zone, UNKNOWN),
+            tagged_kmh=limit_kmh,
+            assumed_kmh=assumed_kmh,
+            is_sure=agreement > _SURE,
+            locality=area.locality,
+            way_id=best.piece.way_id,
+            bends=self._ahead.bends(best) if has_path else (),
+        )
+
+    def _zone(self, area: Area, best: Hypothesis) -> str:
+        """As tagged. Failing that, a road with side streets is in town."""
+        zone = best.piece.way.zone
+        if zone == "urban" or (not zone and area.is_built_up(best.piece)):
+            self._since_town_m = 0.0
+        elif zone:
+            self._since_town_m = inf
+        return zone or ("urban" if self._since_town_m < _TOWN_REACHES_M else "")
+
+
+def _same(a_kmh: float, b_kmh: float) -> bool:
+    return a_kmh == b_kmh or (isnan(a_kmh) and isnan(b_kmh))

@@ -1,0 +1,88 @@
+"""Putting a map in its place, so that a failure or a power cut leaves the old one whole."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+from edge.errors import EdgeError
+from edge.maps.file import APPLICATION_ID, About, RoadMap, is_map
+
+_CHUNK_BYTES = 1 << 20
+_TIMEOUT_S = 30
+_LEAVE_FREE_BYTES = 100_000_000
+
+
+def install(
+    source: str | Path,
+    target: Path,
+    advance: Callable[[float], object] = lambda _: None,
+    leave_free_bytes: float = _LEAVE_FREE_BYTES,
+) -> About:
+    """Copy a built map from a file or an http(s) URL. `advance` is told each further share done."""
+    if not str(source).lower().startswith(("http://", "https://")):
+        with open(source, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            return install_stream(file, str(source), target, size, advance, leave_free_bytes)
+    import http.client
+    import urllib.request
+
+    try:
+        response = urllib.request.urlopen(str(source), timeout=_TIMEOUT_S)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise EdgeError(f"{source}: {getattr(error, 'reason', error)}") from None
+    with response:
+        try:
+            size = response.length or 0
+            return install_stream(response, str(source), target, size, advance, leave_free_bytes)
+        except (TimeoutError, ConnectionError, http.client.HTTPException):
+            raise EdgeError(f"{source}: the download broke off") from None
+
+
+def install_stream(
+    stream: IO[bytes],
+    name: str,
+    target: Path,
+    size_bytes: int = 0,
+    advance: Callable[[float], object] = lambda _: None,
+    leave_free_bytes: float = _LEAVE_FREE_BYTES,
+) -> About:
+    """The same from an open stream, such as an upload. A size of 0 means that it is not known."""
+    with replacing(target) as draft:
+        room_bytes = shutil.disk_usage(draft.parent).free - leave_free_bytes
+        with draft.open("wb") as file:
+            while chunk := stream.read(_CHUNK_BYTES):
+                if not file.tell() and chunk[68:72] != APPLICATION_ID.to_bytes(4):
+                    break  # no need to fetch the rest: opening it says what is wrong
+                if max(size_bytes, file.tell() + len(chunk)) > room_bytes:
+                    raise EdgeError(f"{name} does not fit: {target.parent} is too full")
+                file.write(chunk)
+                advance(len(chunk) / size_bytes if size_bytes else 0)
+        try:
+            with closing(RoadMap(draft)) as road_map:
+                road_map.verify()
+                return road_map.about
+        except EdgeError as error:
+            raise EdgeError(str(error).replace(str(draft), name)) from None
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path in a scratch folder beside `target`, which takes its name if all goes well."""
+    if target.exists() and not (target.is_file() and (is_map(target) or not target.stat().st_size)):
+        raise EdgeError(f"{target} exists and is not a map: remove it, or choose another name")
+    target = target.resolve()
+    try:
+        scratch = tempfile.TemporaryDirectory(dir=target.parent, prefix=".edge-map-")
+    except OSError as error:
+        raise EdgeError(f"{target.parent}: {error.strerror}") from None
+    with scratch as folder:
+        draft = Path(folder, "map")
+        yield draft
+        draft.chmod(0o644)  # the box's services read it, whoever installs it
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        os.replace(draft, target)

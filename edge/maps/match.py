@@ -1,0 +1,25 @@
+"""What the map says of the road that the vehicle is on."""
+
+from math import nan
+from typing import NamedTuple
+
+from edge.results import UNKNOWN
+
+
+class Bend(NamedTuple):
+    away_m: float  # to where it becomes sharp
+    radius_m: float
+
+
+class Match(NamedTuple):
+    name: str = ""
+    road: str = UNKNOWN  # one of ROADS, where the map tells
+    tagged_kmh: float = nan
+    assumed_kmh: float = nan  # the legal default, where nothing is tagged
+    is_sure: bool = False  # no road with another limit is a serious rival
+    locality: str = ""
+    way_id: int | None = None
+    bends: tuple[Bend, ...] = ()  # ahead, when the match is sure and the speed is high
+
+
+NO_MATCH = Match()

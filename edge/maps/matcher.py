@@ -1,0 +1,222 @@
+"""Which road the vehicle is on, from the fixes so far.
+
+The nearest road is often the wrong one: a cross street, a bridge, a service road. So the matcher
+keeps a few hypotheses, each a piece of road and a direction, and weighs them once a second as a
+hidden Markov model does. A hypothesis pays for pointing another way than the vehicle, for lying
+away from the fix, and for a move that the road network does not allow. Costs are negative log
+probabilities. One hypothesis is always that the vehicle is on no road of the map.
+
+GPS error wanders slowly, so ten fixes that lie 10 m to the left are one piece of evidence and not
+ten. Each hypothesis therefore carries a small Kalman filter for the error that it implies, and pays
+only for what that filter did not expect.
+"""
+
+from collections.abc import Callable
+from math import cos, exp, inf, log, sin
+from operator import attrgetter
+from typing import NamedTuple
+
+from edge.maps.area import REACH_M, Area, Link, Piece, Point
+
+_DRIFT_M = 8.0  # the standard deviation of the wandering GPS error
+_DRIFT_LASTS_S = 30.0
+_SCATTER_M = 4.0  # and of what changes from fix to fix: lanes, cut corners, noise
+_OVERSHOOT_M = 4.0  # past the end of a piece
+_HEADING_COST = 6.0  # at right angles
+_WORST_HEADING = 1.3  # 1 - cos: no road that points further away than 107° is considered
+_DETOUR_M = 10.0  # each of these between the road's distance and the vehicle's costs 1
+_BACKWARDS_M = 10.0  # along a road, which noise in the fixes can explain
+_TURN_OFF_COST = 1.5  # most junctions are driven straight through
+_JUMP_COST = 9.0  # to a road that is not joined to the last one
+_WRONG_WAY_COST = 3.0  # a second: maps are sometimes wrong about one-way streets
+_SERVICE_COST = 0.5  # a second, on driveways and in car parks
+_FASTEST_MPS = {"service": 11.0, "living_street": 11.0, "residential": 20.0}
+_TOO_FAST_MPS = 4.0  # each of these above that costs 1 a second
+_OFF_ROAD_COST = 4.5  # a second
+_LEAVE_ROAD_COST = 5.0
+_REJOIN_COST = 2.5
+_KEPT_COST = 12.0  # above the best
+_KEPT = 6
+
+
+class Sighting(NamedTuple):
+    """Where the GPS puts the vehicle, and how it moves."""
+
+    point: Point
+    speed_mps: float
+    course_rad: float = 0.0  # clockwise from north
+    course_trust: float = 0.0  # from 0, if it is not known, to 1
+
+
+class Drift(NamedTuple):
+    """The estimated GPS error, with its covariance."""
+
+    east_m: float = 0.0
+    north_m: float = 0.0
+    east_m2: float = _DRIFT_M**2
+    north_m2: float = _DRIFT_M**2
+    cross_m2: float = 0.0
+
+
+class Hypothesis(NamedTuple):
+    cost: float
+    piece: Piece
+    direction: int  # 1 along the piece's points, -1 against them
+    along_m: float
+    drift: Drift
+
+
+class _Candidate(NamedTuple):
+    """Where on a piece the vehicle would be."""
+
+    rank: float  # among the piece's segments
+    cost: float  # of all but the distance to the side
+    piece: Piece
+    direction: int
+    along_m: float
+    left_m: float  # of the fix from the road
+    left_east: float  # the road's left, as a unit vector
+    left_north: float
+
+
+class Matcher:
+    def __init__(self) -> None:
+        self.hypotheses: list[Hypothesis] = []  # the best first
+        self._off_road_cost = 0.0
+
+    def forget(self) -> None:
+        self.hypotheses, self._off_road_cost = [], 0.0
+
+    def chance(self, holds: Callable[[Hypothesis], bool]) -> float:
+        """That the vehicle is on a road of which this is true."""
+        total, share = exp(-self._off_road_cost), 0.0
+        for hypothesis in self.hypotheses:
+            weight = exp(-hypothesis.cost)
+            total += weight
+            if holds(hypothesis):
+                share += weight
+        return share / total
+
+    def update(self, area: Area, sighting: Sighting, elapsed_s: float) -> None:
+        kept = exp(-elapsed_s / _DRIFT_LASTS_S)
+        earlier = [(h, _aged(h.drift, kept), area.links_from(h.piece)) for h in self.hypotheses]
+        best_cost = self.hypotheses[0].cost if self.hypotheses else inf
+        afresh_cost = min(best_cost + _JUMP_COST, self._off_road_cost + _REJOIN_COST)
+        if not self.hypotheses:
+            afresh_cost = self._off_road_cost
+        moved_m, found, unknown = sighting.speed_mps * elapsed_s, [], Drift()
+        for candidate in _candidates(area, sighting):
+            cost, drift = afresh_cost + _surprise(unknown, candidate), unknown
+            for hypothesis, aged, links in earlier:
+                if hypothesis.cost < cost:
+                    so_far = hypothesis.cost + _move_cost(hypothesis, candidate, links, moved_m)
+                    if so_far < cost and (total := so_far + _surprise(aged, candidate)) < cost:
+                        cost, drift = total, aged
+            found.append((cost + candidate.cost, candidate, drift))
+        off_road_cost = min(self._off_road_cost, best_cost + _LEAVE_ROAD_COST) + _OFF_ROAD_COST
+        found.sort(key=lambda entry: entry[0])
+        least = min(off_road_cost, found[0][0]) if found else off_road_cost
+        self._off_road_cost = off_road_cost - least
+        self.hypotheses = [
+            Hypothesis(cost - least, c.piece, c.direction, c.along_m, _corrected(drift, c))
+            for cost, c, drift in found[:_KEPT]
+            if cost - least < _KEPT_COST
+        ]
+
+
+def _candidates(area: Area, sighting: Sighting) -> list[_Candidate]:
+    """The best spot on each piece within reach, for each direction that is possible."""
+    point, speed_mps, course_rad, course_trust = sighting
+    x_m, y_m = area.flat_m(point)
+    course_east, course_north = sin(course_rad), cos(course_rad)
+    best: dict[tuple[int, int], _Candidate] = {}
+    for start_x_m, start_y_m, east, north, length_m, along_m, piece in area.segments:
+        dx_m, dy_m = x_m - start_x_m, y_m - start_y_m
+        ahead_m = dx_m * east + dy_m * north
+        if not -REACH_M < ahead_m < length_m + REACH_M:
+            continue
+        left_m = dy_m * east - dx_m * north
+        on_m = 0.0 if ahead_m < 0 else length_m if ahead_m > length_m else ahead_m
+        overshoot_m2 = (ahead_m - on_m) ** 2
+        if left_m * left_m + overshoot_m2 > REACH_M**2:
+            continue
+        agreement, way = course_east * east + course_north * north, piece.way
+        for direction in (1, -1):
+            turn = (1 - agreement * direction) * course_trust
+            if turn > _WORST_HEADING:
+                continue
+            cost = _HEADING_COST * turn + _robust(overshoot_m2 / _OVERSHOOT_M**2)
+            rank, key = cost + left_m * left_m / (2 * _DRIFT_M**2), (piece.id, direction)
+            if key in best and best[key].rank <= rank:
+                continue
+            cost += _WRONG_WAY_COST * (way.oneway == -direction)
+            cost += _SERVICE_COST * (way.highway == "service")
+            cost += max(speed_mps - _FASTEST_MPS.get(way.highway, inf), 0) / _TOO_FAST_MPS
+            best[key] = _Candidate(
+                rank, cost, piece, direction, along_m + on_m, left_m, -north, east
+            )
+    return sorted(best.values(), key=attrgetter("rank"))[: 2 * _KEPT]
+
+
+def _move_cost(
+    start: Hypothesis, end: _Candidate, links: dict[int, list[Link]], moved_m: float
+) -> float:
+    """Of the best drive from one to the other; infinite if the roads allow none."""
+    if start.piece.id == end.piece.id:
+        if start.direction != end.direction:
+            return inf
+        return abs((end.along_m - start.along_m) * end.direction - moved_m) / _DETOUR_M
+    cost = inf
+    for leave_m, between_m, enter_m in links.get(end.piece.id, ()):
+        before_m = (leave_m - start.along_m) * start.direction
+        after_m = (end.along_m - enter_m) * end.direction
+        if before_m > -_BACKWARDS_M - moved_m and after_m > -_BACKWARDS_M:
+            cost = min(cost, abs(before_m + between_m + after_m - moved_m) / _DETOUR_M)
+    old, new = start.piece.way, end.piece.way
+    return cost if (old.name, old.highway) == (new.name, new.highway) else cost + _TURN_OFF_COST
+
+
+def _aged(drift: Drift, kept: float) -> Drift:
+    """The filter's prediction: the error fades, and new error comes."""
+    east_m, north_m, east_m2, north_m2, cross_m2 = drift
+    kept2 = kept * kept
+    new_m2 = (1 - kept2) * _DRIFT_M**2
+    return Drift(
+        kept * east_m,
+        kept * north_m,
+        kept2 * east_m2 + new_m2,
+        kept2 * north_m2 + new_m2,
+        kept2 * cross_m2,
+    )
+
+
+def _innovation(drift: Drift, candidate: _Candidate) -> tuple[float, float, float, float]:
+    """The unexpected distance to the side, its variance, and its covariance with the drift."""
+    east, north = candidate.left_east, candidate.left_north
+    with_east_m2 = drift.east_m2 * east + drift.cross_m2 * north
+    with_north_m2 = drift.cross_m2 * east + drift.north_m2 * north
+    variance_m2 = with_east_m2 * east + with_north_m2 * north + _SCATTER_M**2
+    miss_m = candidate.left_m - drift.east_m * east - drift.north_m * north
+    return miss_m, variance_m2, with_east_m2, with_north_m2
+
+
+def _surprise(drift: Drift, candidate: _Candidate) -> float:
+    miss_m, variance_m2, _, _ = _innovation(drift, candidate)
+    return _robust(miss_m * miss_m / variance_m2) + log(variance_m2 / _SCATTER_M**2) / 2
+
+
+def _corrected(drift: Drift, candidate: _Candidate) -> Drift:
+    miss_m, variance_m2, with_east_m2, with_north_m2 = _innovation(drift, candidate)
+    east_gain, north_gain = with_east_m2 / variance_m2, with_north_m2 / variance_m2
+    return Drift(
+        drift.east_m + east_gain * miss_m,
+        drift.north_m + north_gain * miss_m,
+        drift.east_m2 - east_gain * with_east_m2,
+        drift.north_m2 - north_gain * with_north_m2,
+        drift.cross_m2 - east_gain * with_north_m2,
+    )
+
+
+def _robust(squared_sigmas: float) -> float:
+    """Half the square up to two sigmas, and linear beyond, since GPS errors have long tails."""
+    return squared_sigmas / 2 if squared_sigmas < 4 else 2 * float(squared_sigmas**0.5) - 2

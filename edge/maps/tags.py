@@ -1,0 +1,140 @@
+"""What an OpenStreetMap way's tags say about driving on it.
+
+A limit is NaN where the tags do not give one that always holds, and infinite where there is none.
+"""
+
+import functools
+import re
+from collections.abc import Mapping
+from math import inf, isnan, nan
+from typing import NamedTuple
+
+from edge.maps.defaults import WALK_KMH, default_kmh
+from edge.units import KMH_PER_MPH
+
+_MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
+STREETS = ("residential", "living_street")
+HIGHWAYS = (
+    *_MAIN_ROADS,
+    *(f"{highway}_link" for highway in _MAIN_ROADS),
+    *STREETS,
+    *("unclassified", "road", "service"),
+)
+_IMPLICIT_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed")
+_ZONE_KEYS = ("zone:traffic", "maxspeed", *_IMPLICIT_KEYS)
+_NUMBER = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(mph|km/h|kmh|kph)?")
+_IMPLICIT = re.compile(r"([a-z]{2})(?:-\w+)?:(.+)")  # DE:urban, BE-VLG:rural
+_NUMBERED_ZONE = re.compile(r"(?:zone:?|speed:)?(\d{1,3})")  # DE:zone30, DE:zone:30, DE:30
+_CONDITION = re.compile(r"@\s*(\([^)]*\)|[^;]*)")
+_PLAUSIBLE_KMH = (4, 170)
+_TOWN_UP_TO_KMH = 57  # 35 mph
+_OPEN_ROAD_FROM_KMH = 70
+_EXPRESSWAY_FROM_KMH = 100
+_LONGEST_NAME = 100
+
+
+class Way(NamedTuple):
+    name: str  # or its number, such as "A 5"; empty if it has neither
+    highway: str  # one of HIGHWAYS
+    oneway: int  # 1 along its nodes, -1 against them, 0 both ways
+    forward_kmh: float
+    backward_kmh: float
+    zone: str  # "urban", "rural" or "motorway"; empty where the tags do not tell
+    has_sign: bool  # a limit is tagged, usable or not, so the legal default does not hold
+
+
+def read_way(tags: Mapping[str, str]) -> Way:
+    highway = tags["highway"]
+    forward_kmh, backward_kmh = _limit_kmh(tags, ":forward"), _limit_kmh(tags, ":backward")
+    return Way(
+        name=clean_name(tags.get("name") or tags.get("ref", "").replace(";", " / ")),
+        highway=highway,
+        oneway=_oneway(tags),
+        forward_kmh=forward_kmh,
+        backward_kmh=backward_kmh,
+        zone=_zone(tags, backward_kmh if isnan(forward_kmh) else forward_kmh),
+        has_sign="maxspeed" in tags or "maxspeed:variable" in tags,
+    )
+
+
+def clean_name(name: str) -> str:
+    """One short line with no control characters, since names go to terminals and logs."""
+    if not name.isprintable():
+        name = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in name)
+    return name.strip()[:_LONGEST_NAME]
+
+
+def country_of(tags: Mapping[str, str]) -> str:
+    """The country that a value such as DE:urban names, or nothing."""
+    for key in _ZONE_KEYS:
+        if key in tags and (country := _implicit(tags[key])[0]):
+            return country
+    return ""
+
+
+@functools.lru_cache(maxsize=1024)
+def speed_kmh(value: str) -> float:
+    """The limit that one value means: "50", "30 mph", "none", "walk" or "DE:urban"."""
+    value = value.strip().lower()
+    if value in ("none", "walk"):
+        return inf if value == "none" else WALK_KMH
+    if number := _NUMBER.fullmatch(value):
+        kmh = float(number[1]) * (KMH_PER_MPH if number[2] == "mph" else 1)
+        return kmh if _PLAUSIBLE_KMH[0] <= kmh <= _PLAUSIBLE_KMH[1] else nan
+    country, zone = _implicit(value)
+    if numbered := _NUMBERED_ZONE.fullmatch(zone):
+        return speed_kmh(numbered[1] + " mph" * (country in ("GB", "US")))
+    return WALK_KMH if zone == "walk" else default_kmh(country, zone)
+
+
+@functools.lru_cache(maxsize=1024)
+def _implicit(value: str) -> tuple[str, str]:
+    """The country and the zone of a value such as DE:urban."""
+    parts = _IMPLICIT.fullmatch(value.strip().lower())
+    return (parts[1].upper().replace("UK", "GB"), parts[2]) if parts else ("", "")
+
+
+def _limit_kmh(tags: Mapping[str, str], direction: str) -> float:
+    if value := tags.get(f"maxspeed{direction}") or tags.get("maxspeed"):
+        kmh = speed_kmh(value)
+    elif lanes := tags.get(f"maxspeed:lanes{direction}") or tags.get("maxspeed:lanes"):
+        by_lane = [speed_kmh(lane) for lane in lanes.split("|")]
+        kmh = nan if any(map(isnan, by_lane)) else max(by_lane)  # the lane is not known
+    else:
+        kmh = _implied_kmh(tags, direction)
+    if kmh == inf and not tags["highway"].startswith(("motorway", "trunk", "primary")):
+        return nan  # on a small street, "none" is a mapper's way of saying "no sign"
+    # A lower limit for rain or night leaves the usual one true as a ceiling. A higher one does not.
+    conditional = tags.get(f"maxspeed{direction}:conditional") or tags.get("maxspeed:conditional")
+    if conditional and any(speed_kmh(v) > kmh for v in _CONDITION.sub("", conditional).split(";")):
+        return nan
+    return kmh
+
+
+def _implied_kmh(tags: Mapping[str, str], direction: str) -> float:
+    for key in _IMPLICIT_KEYS:
+        value = tags.get(key + direction) or tags.get(key)
+        if value and ":" in value and not isnan(kmh := speed_kmh(value)):
+            return kmh
+    return nan
+
+
+def _oneway(tags: Mapping[str, str]) -> int:
+    value = tags.get("oneway")
+    if value is None:
+        return int(tags["highway"] == "motorway" or tags.get("junction") == "roundabout")
+    return {"yes": 1, "true": 1, "1": 1, "-1": -1, "reverse": -1}.get(value, 0)
+
+
+def _zone(tags: Mapping[str, str], limit_kmh: float) -> str:
+    highway = tags["highway"]
+    is_fast_dual = highway == "trunk" and _oneway(tags) and limit_kmh >= _EXPRESSWAY_FROM_KMH
+    if highway.startswith("motorway") or is_fast_dual:
+        return "motorway"
+    for key in _ZONE_KEYS:
+        if key in tags and (zone := _implicit(tags[key])[1]) in ("urban", "rural"):
+            return zone
+    if limit_kmh >= _OPEN_ROAD_FROM_KMH:
+        return "rural"
+    is_slow = limit_kmh <= _TOWN_UP_TO_KMH and not highway.endswith("_link")
+    return "urban" if is_slow or highway in STREETS else ""

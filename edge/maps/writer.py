@@ -1,0 +1,142 @@
+"""Writing roads and places into a new map."""
+
+import hashlib
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import pairwise, starmap
+from math import hypot, isnan
+from typing import NamedTuple
+
+from edge.maps.area import M_PER_UNIT, UNITS_PER_DEG, Box, Point, east_m_per_unit
+from edge.maps.file import COUNTRY_CELL_UNITS, OVERLAPS, POINT, SCHEMA, About
+from edge.maps.tags import country_of, read_way
+
+_PIECE_M = 300.0  # so that a long way's box does not cover ground far from it
+_CLEAR_MAJORITY = 0.9  # of the ways that name a country
+_CACHE_KIB = 48_000
+
+
+class Road(NamedTuple):
+    way_id: int
+    tags: dict[str, str]
+    lines: list[list[Point]]  # more than one where the way leaves the extract and comes back
+
+
+class Place(NamedTuple):
+    name: str
+    point: Point
+    reach_m: int
+
+
+class MapWriter:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        # The file is a draft until it is whole, so it needs no journal.
+        db.executescript(
+            f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
+            f"PRAGMA cache_size = -{_CACHE_KIB}; {SCHEMA}"
+        )
+        self._db = db
+        self._digest = hashlib.sha256()
+        self._pieces = self._earlier_pieces = self._ways = self._ways_with_limit = 0
+        self._length_m = 0.0
+        self._countries: defaultdict[Point, Counter[str]] = defaultdict(Counter)
+
+    def add(self, items: Iterable[Road | Place]) -> bool:
+        """Take one extract in. Gives whether it had any road."""
+        self._earlier_pieces, has_roads = self._pieces, False
+        for item in items:
+            if isinstance(item, Place):
+                self._add_place(item)
+            elif item.lines:
+                self._add_road(item)
+                has_roads = True
+        return has_roads
+
+    def finish(self, extracts: list[str], data_date: str | None, country: str | None) -> About:
+        db, votes = self._db, self._countries
+        # Near a border the tags name two countries, and neither is assumed.
+        rows = [(*cell, _majority(names) or "") for cell, names in votes.items()]
+        db.executemany("INSERT INTO countries VALUES (?, ?, ?)", rows)
+        country = country or _majority(sum(votes.values(), Counter()))
+        self._digest.update(repr((rows, country)).encode())
+        corners = "SELECT min(south), min(west), max(north), max(east) FROM piece_boxes"
+        south, west, north, east = (u / UNITS_PER_DEG for u in db.execute(corners).fetchone())
+        about = About(
+            digest=self._digest.hexdigest()[:12],
+            extracts=extracts,
+            data_date=data_date,
+            built_date=date.today().isoformat(),
+            south_deg=south,
+            west_deg=west,
+            north_deg=north,
+            east_deg=east,
+            ways=self._ways,
+            ways_with_limit=self._ways_with_limit,
+            road_km=round(self._length_m / 1000, 1),
+            places=db.execute("SELECT count(*) FROM places").fetchone()[0],
+            country=country,
+        )
+        db.execute("INSERT INTO about VALUES (?)", [json.dumps(about._asdict())])
+        db.commit()
+        return about
+
+    def _add_place(self, place: Place) -> None:
+        west, east, south, north = Box.around(place.point, place.reach_m)
+        box = max(west, -(2**31)), min(east, 2**31 - 1), south, north
+        row = (*box, place.name, *place.point, place.reach_m)
+        self._db.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._digest.update(repr(place).encode())
+
+    def _add_road(self, road: Road) -> None:
+        way, before = read_way(road.tags), self._pieces
+        columns = (road.way_id, *way)
+        for line in road.lines:
+            for points, length_m in _cut(line):
+                if self._earlier_pieces and self._is_known(road.way_id, points):
+                    continue
+                self._pieces += 1
+                self._length_m += length_m
+                xs, ys = zip(*points, strict=True)
+                box = (self._pieces, min(xs), max(xs), min(ys), max(ys))
+                packed = b"".join(starmap(POINT.pack, points))
+                row = (self._pieces, *columns, packed)
+                self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+                self._db.execute("INSERT INTO piece_boxes VALUES (?, ?, ?, ?, ?)", box)
+                self._digest.update(packed)
+        if self._pieces > before:
+            self._digest.update(repr(columns).encode())
+            self._ways += 1
+            self._ways_with_limit += not (isnan(way.forward_kmh) and isnan(way.backward_kmh))
+            if country := country_of(road.tags):
+                x, y = road.lines[0][0]
+                self._countries[x // COUNTRY_CELL_UNITS, y // COUNTRY_CELL_UNITS][country] += 1
+
+    def _is_known(self, way_id: int, points: list[Point]) -> bool:
+        """Whether an earlier extract had this stretch of the way. Neighbouring extracts overlap."""
+        query = (
+            "SELECT 1 FROM piece_boxes CROSS JOIN pieces USING (id) "
+            f"WHERE {OVERLAPS} AND way_id = ? AND pieces.id <= ?"
+        )
+        return all(
+            self._db.execute(query, (*Box.around(end, 5), way_id, self._earlier_pieces)).fetchone()
+            for end in (points[0], points[-1])
+        )
+
+
+def _cut(line: list[Point]) -> Iterator[tuple[list[Point], float]]:
+    """Pieces of the line with their lengths. Each begins at the point where the last one ended."""
+    east_m, start, length_m = east_m_per_unit(line[0][1]), 0, 0.0
+    for end, ((x0, y0), (x1, y1)) in enumerate(pairwise(line), 1):
+        length_m += hypot((x1 - x0) * east_m, (y1 - y0) * M_PER_UNIT)
+        # A ring is cut too, so that no piece has the same point twice.
+        closes = end + 1 < len(line) and line[end + 1] == line[start]
+        if length_m >= _PIECE_M or end == len(line) - 1 or closes:
+            yield line[start : end + 1], length_m
+            start, length_m = end, 0.0
+
+
+def _majority(votes: Counter[str]) -> str | None:
+    return next((name for name, n in votes.items() if n >= _CLEAR_MAJORITY * votes.total()), None)
