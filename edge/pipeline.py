@@ -78,6 +78,11 @@ class Pipeline:
         return self._fusion.inertial.mount_ready
 
     @property
+    def is_moving(self) -> bool | None:
+        """None while no sensor can tell."""
+        return self._fusion.moving
+
+    @property
     def trip(self) -> Trip | None:
         return self._trips.trip
 
@@ -190,7 +195,8 @@ class Pipeline:
                 self._departure_calibration = fused.calibration
             # A vehicle that is hit at a red light may never move again.
             hit = bool(events and self._trips.tally) and any(e.kind == "impact" for e in events)
-            self._trips.add(Moment(second, events, alerts, fused.gaps), hit or fused.moving)
+            movement = fused.movement._replace(moving=True, felt=True) if hit else fused.movement
+            self._trips.add(Moment(second, events, alerts, fused.gaps), movement)
         self._steps, self._unjudged = [], []
         self._trace_impacts(results, results.motion[-1].time_s)
 

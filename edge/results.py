@@ -30,6 +30,7 @@ KNOCK, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "crash", "serious")
 SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
 
 TRIP_ENDS_AFTER_S = 180  # of standing, whether or not the box has power meanwhile
+LONGEST_TUNNEL_S = 1800  # for which a trip that lost the GPS at speed waits for it
 
 
 class Motion(NamedTuple):
@@ -64,6 +65,8 @@ class Second(NamedTuple):
     p_aggressive: float = nan  # NaN unless the model spoke; normal is the remainder
     p_inattentive: float = nan
     road: str = UNKNOWN
+    estimated: bool = False  # speed and distance are dead-reckoned, or filled in across a GPS gap
+    speed_from_positions: bool = False  # the GPS gave no speed of its own
 
 
 class Event(NamedTuple):
@@ -136,6 +139,8 @@ class Trip:
     propensity: str
     calibration: "Calibration | None"  # what the pipeline held when the trip began
     judged_by: dict[str, str]  # "version", "models" (digests) and "settings" (JSON)
+    estimated_distance_m: float | None = None  # the part of `distance_m` that no GPS measured
+    start_estimated: bool = False  # the GPS was cold: it starts where the vehicle was last seen
 
     @property
     def is_open(self) -> bool:

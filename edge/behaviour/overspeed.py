@@ -28,7 +28,8 @@ class OverspeedDetector:
 
     def second(self, second: Second) -> Event | None:
         limit_kmh, first = self._limits_kmh[second.road], self._first
-        if not second.speed_mps * KMH_PER_MPS > limit_kmh + (0 if first else _MARGIN_KMH):
+        is_over = second.speed_mps * KMH_PER_MPS > limit_kmh + (0 if first else _MARGIN_KMH)
+        if second.estimated or not is_over:
             self._first = None
             return None
         if first is None:

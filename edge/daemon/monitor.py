@@ -76,7 +76,8 @@ class Monitor:
         with suppress(OSError):  # a full tmpfs must not stop the box
             write_status(self._folder, self._status(now_s, pipeline, parts))
             # Without a fix, and with an IMU that is dead or feels motion, it may well be driving.
-            if in_trip or not (is_parked or self._gps.has_fix):
+            is_at_rest = pipeline is not None and pipeline.is_moving is False
+            if in_trip or not (is_at_rest or self._gps.has_fix):
                 self._parked_since_s = now_s
             elif now_s - self._parked_since_s > self._shutdown_after_s:
                 log.info("parked for %.0f min: shutting down", self._shutdown_after_s / 60)

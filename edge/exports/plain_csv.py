@@ -42,7 +42,10 @@ def write(db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
             _require_one_timeline(previous, trip)
         else:
             calibration = raw.trip_calibration(trip)
-        for rows in _rows_in_order(raw.trip_blocks(db, trip)):
+        blocks = raw.trip_blocks(db, trip)
+        if origin := raw.estimated_start(trip):  # so that a replay adds the same first stretch
+            blocks = chain([Block(NO_IMU, [origin], origin.time_s)], blocks)
+        for rows in _rows_in_order(blocks):
             rows[:, TIME] += _unix_offset_s(trip)
             text = _text(rows * _SCALES)
             if calibration:

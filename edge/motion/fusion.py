@@ -12,26 +12,34 @@ from typing import NamedTuple
 
 from edge.calibration import Calibration
 from edge.motion.coverage import Coverage
-from edge.motion.gps import MOVING_MPS, GpsTrack
+from edge.motion.gps import CREEP_MPS, MOVING_MPS, GpsTrack
 from edge.motion.inertial import Inertial, Signals
 from edge.motion.mount import DEFAULT_LAG_S
-from edge.motion.odometer import Odometer
+from edge.motion.rest import Rest
 from edge.motion.speed import SpeedEstimator
 from edge.motion.steps import STEPS_PER_S, StepAverager, step_of
-from edge.results import TRIP_ENDS_AFTER_S, Gap, Motion, Second
+from edge.results import LONGEST_TUNNEL_S, TRIP_ENDS_AFTER_S, Gap, Motion, Second
 from edge.samples import Array, Block, Fix
 
 _HOLD_S = 0.4  # a slow IMU's sample is used for this long
 _BRIEF_IMU_GAP_S = 3  # in a shorter one, the GPS's late accelerations would repeat a manoeuvre
 _STALE_FIX_S = 0.5  # it was handed over too late to be placed in time
-# After this much silence nothing is left to time out.
+# After this much silence nothing is left to time out, but for a trip that ended in a tunnel.
 _SKIP_AFTER_STEPS = (TRIP_ENDS_AFTER_S + 10) * STEPS_PER_S
+_TUNNEL_STEPS = range((LONGEST_TUNNEL_S + 10) * STEPS_PER_S, (LONGEST_TUNNEL_S + 12) * STEPS_PER_S)
 _new_tuple = tuple.__new__  # twice as quick as a named tuple's own constructor
+
+
+class Movement(NamedTuple):
+    moving: bool | None  # None when no sensor can tell
+    has_imu: bool
+    felt: bool  # the IMU feels driving, whatever the GPS says
+    still: bool  # the IMU feels nothing at all
 
 
 class FusedSecond(NamedTuple):
     measured: Second  # not judged yet
-    moving: bool | None  # None when no sensor can tell
+    movement: Movement
     inertial: bool  # the accelerations come from the IMU, in a known mount
     has_gyro: bool
     gaps: list[Gap]
@@ -48,7 +56,7 @@ class Fusion:
         self._speed = SpeedEstimator()
         self.inertial = Inertial(calibration, self._speed, self.gps)
         self._averager = StepAverager()
-        self._odometer = Odometer()
+        self._rest = Rest()
         self._fixes: deque[Fix] = deque()
         self._next_step: int | None = None
         self._heard_step = 0
@@ -79,8 +87,12 @@ class Fusion:
                 coverage.imu_step(count, first_s, last_s)
                 number, count, first_s, last_s, mean = next(steps, no_more)
             elif step - self._heard_step > _SKIP_AFTER_STEPS and step < fix_step:
-                step = min(number, fix_step, end)
-                continue
+                silent_steps = step - self._heard_step
+                if silent_steps not in _TUNNEL_STEPS:
+                    is_early = silent_steps < _TUNNEL_STEPS.start
+                    wake_step = self._heard_step + _TUNNEL_STEPS.start if is_early else end
+                    step, self._motion = min(number, fix_step, wake_step, end), []
+                    continue
             step += 1
             now_s = step / STEPS_PER_S
             if coverage.imu_usable and now_s - coverage.imu_last_s <= _HOLD_S:
@@ -93,6 +105,8 @@ class Fusion:
             speed_mps = speed.filter.v if now_s <= speed.known_until_s else nan
             if speed_mps < 0:
                 speed_mps = -speed_mps if speed.may_reverse else 0.0
+            if now_s < speed.capped_until_s:
+                speed_mps = min(speed_mps, speed.ceiling_mps(now_s))
             motion = _new_tuple(Motion, (now_s, speed_mps) + signals)  # noqa: RUF005
             self._motion.append(motion)
             self.second = None if step % STEPS_PER_S else self._close_second(now_s)
@@ -142,6 +156,14 @@ class Fusion:
         speed_mps, leg = self.gps.add(fix)
         calibration = self.inertial.calibration
         age_s = now_s - fix.time_s + (calibration.gps_lag_s if calibration else DEFAULT_LAG_S)
+        was_at_rest = self._rest.at_rest
+        if not isnan(speed_mps) and self._rest.overrules(fix, speed_mps):
+            self._speed.note_trend(0.0)
+            if abs(self._speed.filter.v) < CREEP_MPS:  # or else it is setting off this second
+                self.inertial.measure(0.0, age_s, now_s)
+            return
+        if was_at_rest and not self._rest.at_rest:  # the IMU missed the start
+            self._speed.known_until_s = -inf
         self._speed.note_trend(self.gps.leg.long_mps2 if self.gps.leg else 0.0)
         # Only an IMU can tell a glitch from a crash.
         if not isnan(speed_mps) and (self._speed.has_imu or not self.gps.glitched):
@@ -155,6 +177,13 @@ class Fusion:
         inertial, speed_mps = self.inertial, _mean(speeds)
         has_imu = bool(inertial.rows)
         scatter, has_gyro = inertial.second(now_s, speed_mps)
+        self._rest.second(now_s, None if isnan(scatter.sway_mps2) else inertial.activity, speed_mps)
+        if self._rest.at_rest and speed_mps >= CREEP_MPS:
+            self._speed.stop()
+            speed_mps = 0.0
+        estimated = not isnan(speed_mps) and self._speed.is_estimate(now_s, self.gps.lost_after_s)
+        if not estimated:
+            speed_mps = min(speed_mps, self._speed.ceiling_mps(now_s))
         if not isnan(speed_mps):
             self.moving = speed_mps > MOVING_MPS
         else:
@@ -168,17 +197,20 @@ class Fusion:
             lat_deg=lat_deg,
             lon_deg=lon_deg,
             speed_mps=speed_mps,
-            distance_m=self._odometer.second(plain_mps, position_deg, self.gps.last_s),
+            distance_m=0.0 if plain_mps < CREEP_MPS or self._rest.at_rest else plain_mps,
             long_mps2=_mean(longs),
             lat_mps2=_mean(lats),
             yaw_rps=_mean(yaws),
             vibration_mps2=scatter.vibration_mps2,
             sway_mps2=scatter.sway_mps2,
             surge_mps2=scatter.surge_mps2,
+            estimated=estimated,
+            speed_from_positions=self.gps.speed_from_positions,
         )
+        felt = has_imu and inertial.activity.driving and not self._rest.at_rest
         return FusedSecond(
             measured,
-            self.moving,
+            Movement(self.moving, has_imu, felt, has_imu and inertial.activity.still),
             inertial.mount_ready and has_imu,
             has_gyro,
             self.coverage.second(now_s, self.gps.last_s, self.gps.lost_after_s),

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _HANDLED_RPS = 0.9  # of roll or pitch: more than a speed bump gives
 _HANDLED_FOR_S = 2.0  # a hand pauses
-_TIPPED_UP_MPS2 = 0.7 * G_MPS2  # 45°
+_TIPPED_SHARE = 0.7  # of the resting force is left on the vertical at 45°
 _TILTED_MPS2 = 3.2  # 19°: steeper than roads are for long
 _TILTED_FOR_S = 5  # longer than a ramp
 _PUT_BACK_DEG = 10  # the vehicle may stand on a hill
@@ -206,20 +206,21 @@ class Inertial:
     def _review_mount(self, now_s: float, up_mps2: float, speed_mps: float) -> None:
         """Suspend the mount while gravity is not where it should be."""
         gravity, calibration = self.activity.gravity_mps2, self.calibration
+        is_tipped = up_mps2 < _TIPPED_SHARE * self.activity.resting_mps2
         if self.mount_ready:
             if speed_mps > _SIDE_OFFSET_FROM_MPS:
                 excess_mps2 = self._side_mps2 - self._side_offset_mps2
                 self._side_offset_mps2 += excess_mps2 / _SIDE_OFFSET_S
             tilt_mps2 = math.hypot(self._speed.filter.s, self._side_mps2)
             self._tilted_s = self._tilted_s + 1 if tilt_mps2 > _TILTED_MPS2 else 0
-            if up_mps2 < _TIPPED_UP_MPS2 or self._tilted_s > _TILTED_FOR_S:
+            if is_tipped or self._tilted_s > _TILTED_FOR_S:
                 log.info("%.1f s: mount suspended, as the box is tilted", now_s)
                 self.mount_ready, self._tilted_s = False, 0
                 self.mount.forget()
                 self.activity.restart()
         elif calibration and angle_deg(gravity, calibration.up) < _PUT_BACK_DEG:
             self._use(calibration)
-        elif up_mps2 < _TIPPED_UP_MPS2:
+        elif is_tipped:
             self.mount.forget()
             self.activity.restart()
             self._upright = False

@@ -39,6 +39,10 @@ _IMU_GONE_STEPS = 20  # longer than a bus fault takes to mend
 _GPS_VARIANCE = 0.15**2
 _LAG_ERROR_S = 0.15  # receivers smooth, so their lag is not one number
 _HARDEST_SMOOTHED_MPS2 = 4.0  # beyond it, a crash would make every fix worthless
+# A receiver that has just started may still be catching up, and a new slope would take the blame.
+_SETTLES_S = 4.0  # so for this long, speed takes it,
+_UNSETTLED_MPS = 0.3  # for errors beyond the usual,
+_UNSETTLED_FACTOR = 25.0  # and nearly all of it
 _FRESH_S = 1.5  # the next fix of a 1 Hz receiver is not overdue yet
 _JUMP_DEVIATIONS = 5.0  # real errors have longer tails than the filter assumes
 _JUMP_MPS, _JUMP_MPS2 = 0.5, 2.0  # a smaller change between fixes is ordinary driving
@@ -47,6 +51,9 @@ _JUMP_IGNORED_WITH_PROVEN_IMU_S = 10.0  # a home-made logger's false speed laste
 _PROVEN_AFTER_S = 10.0  # of agreeing with the GPS
 _PROOF_LAPSES_S = 3.0  # without a fix
 _CRASH_MPS2 = 12.0  # more than tyres give; it overloads the accelerometer
+_SPIN_MPS2 = 15.0  # speed × yaw rate that no grip explains
+_UPSET_STEPS = 10  # a wreck's forces come and go
+_CONFIRMED_AFTER_S = 5.0  # by then a slope that drifted in an outage is right again
 
 # When the IMU is to blame.
 _DRIFTING_MPS = 1.0  # several times the usual error
@@ -72,10 +79,14 @@ _TOP_TREND_MPS2 = 3.0
 # Without fixes.
 _DEAD_RECKONING_S = 40.0  # by then the error is as large as town speeds
 _LONGEST_HELD_S = 30.0  # with no IMU either: the slowest logger's interval
-_BENDS_HELP_AFTER_S = 2.5  # while there are fixes, they are far better
+_AIDED_AFTER_S = 2.5  # while there are fixes, they are far better
+_MANOEUVRE_VARIANCE = 2.0**2  # best over outages in town, UAH-DriveSet and KITTI drives
 _BEND_RPS = 0.1  # in gentler bends, camber outweighs the side force
 _SIDE_FORCE_VARIANCE = 0.5**2  # camber and body roll
 _STOPPED_MPS = 0.5  # a smooth road can feel still too, so the estimate has to agree
+_SHAKES_FROM_MPS = 5.0  # unless this vehicle shakes whenever it is faster than this,
+_SELDOM = 0.2  # in all but this share of the seconds:
+_DRIFTED_MPS = 6.0  # then stillness is a stop, if the estimate may have drifted so far
 _STOPPED_NOISE = Noise(speed=0.2**2, slope=0.2**2, bias=0.01**2)  # it may be creeping
 _MEAN_PITCH_VARIANCE = 0.2**2  # of a second's pitch rate, about its long-run mean of zero
 _AID_DEVIATIONS = 4.0  # a stop or a bend that is further out than this is something else
@@ -84,7 +95,7 @@ _AID_DEVIATIONS = 4.0  # a stop or a bend that is further out than this is somet
 class FixVerdict(Enum):
     """What a GPS speed turned out to be."""
 
-    FIRST = auto()  # speed was unknown, and starts from it
+    FIRST = auto()  # speed was unknown, or the IMU has not run for long enough: it starts from it
     AGREES = auto()
     ROUGH = auto()  # too far out for the filter, but only a noisy receiver: it counts for less
     JUMP = auto()  # the GPS is wrong, and is ignored
@@ -96,25 +107,45 @@ class SpeedEstimator:
         self.filter = SpeedFilter()
         self.known_until_s = -inf
         self.doubted_until_s = -inf  # the IMU and the GPS disagree: perhaps the box was turned
+        self.capped_until_s = -inf  # the filter has not proved itself: see `ceiling_mps`
         self.may_reverse = False
         self.misfit_m2ps2 = 0.0  # mean square error at the fixes, with the pitch gyro in use
         self.has_imu = False  # the accelerometer moves the filter on
         self._has_pitch_gyro = self._follows_trend = False
         self._changes_mps: deque[float] = deque([0.0], maxlen=_HISTORY_STEPS)  # predicted, per step
         self._trend_mps2 = 0.0
+        self._still_share = 0.0  # of the recent seconds of driving
         self._steps_without_imu = 0
         self._measured_s, self._measured_mps = -inf, 0.0  # the newest fix that was taken in
         self._jump_ends_s: float | None = None  # set while the GPS is being ignored
         self._agreed_s = self._disagreed_s = 0.0  # for how long the fixes have done so
+        self._confirmed_s = 0.0  # for how long they have agreed closely, since any doubt
+        self._upset_steps = 0  # for which a blow or a spin keeps the force from adding speed
+        self._slope_age_s = 0.0  # for how long the IMU has run since the slope was restarted
         self.restart_slope()
 
     def fresh_gps_mps(self, now_s: float, otherwise_mps: float) -> float:
         return self._measured_mps if now_s - self._measured_s < _FRESH_S else otherwise_mps
 
+    def is_estimate(self, now_s: float, valid_for_s: float) -> bool:
+        """Whether speed is dead-reckoned: the last fix that was believed is too old."""
+        return now_s - self._measured_s > valid_for_s
+
+    def ceiling_mps(self, now_s: float) -> float:
+        """The most that may be reported as measured. Until the filter has proved itself, that is
+        the GPS's own speed, which is late but cannot overshoot."""
+        is_proven = self.has_imu and self._confirmed_s >= _CONFIRMED_AFTER_S
+        return inf if is_proven and now_s - self._measured_s < _FRESH_S else self._measured_mps
+
     def restart_slope(self) -> None:
-        self.slope_known = False
+        self.slope_known, self._confirmed_s, self._slope_age_s = False, 0.0, 0.0
         self.filter.b = self._expected_bias_mps3 = self._warming_mps4 = 0.0
         self.filter.restart_slope(0.0, _ANY_SLOPE_VARIANCE, _BIAS_UNKNOWN_VARIANCE)
+
+    def stop(self) -> None:
+        """The vehicle is known to be at rest."""
+        self.filter.restart_speed(0.0, _STOPPED_NOISE.speed)
+        self._measured_mps = self._trend_mps2 = 0.0
 
     def hand_over_bias(self) -> float:
         """The filter's share of the pitch gyro's bias, which the caller subtracts from now on."""
@@ -124,8 +155,13 @@ class SpeedEstimator:
 
     def step(self, force_mps2: float, slope_rate_mps3: float, yaw_rps: float) -> float:
         """Move on one step, and return the acceleration. The rate is NaN without a pitch gyro."""
-        kalman = self.filter
-        long_mps2 = force_mps2 - kalman.s
+        kalman, slope_mps2 = self.filter, self.filter.s
+        long_mps2 = force_mps2 - slope_mps2
+        if abs(long_mps2) > _CRASH_MPS2 or abs(kalman.v * yaw_rps) > _SPIN_MPS2:
+            self._upset_steps, self._confirmed_s, self.may_reverse = _UPSET_STEPS, 0.0, False
+        if self._upset_steps:  # it may be sliding backwards, so that slowing feels like speeding up
+            self._upset_steps -= 1
+            force_mps2 = min(force_mps2, kalman.s)
         if isnan(slope_rate_mps3):
             self._has_pitch_gyro = False
             kalman.b = kalman.p_bb = kalman.p_sb = kalman.p_vb = 0.0
@@ -140,7 +176,8 @@ class SpeedEstimator:
         self.slope_known = kalman.p_ss < (
             _SLOPE_LOST_VARIANCE if self.slope_known else _SLOPE_KNOWN_VARIANCE
         )
-        self._changes_mps.append(long_mps2 * STEP_S)
+        self._changes_mps.append((force_mps2 - slope_mps2) * STEP_S)
+        self._slope_age_s += STEP_S
         self.has_imu, self._steps_without_imu = True, 0
         return long_mps2
 
@@ -179,8 +216,10 @@ class SpeedEstimator:
         hardest_mps2 = max(max(self._changes_mps), -min(self._changes_mps)) / STEP_S
         variance = _GPS_VARIANCE + (_LAG_ERROR_S * min(hardest_mps2, _HARDEST_SMOOTHED_MPS2)) ** 2
         variance /= min(interval_s + 0.01, 1.0)  # a fast receiver's errors are alike
+        if self.has_imu and self._slope_age_s < _SETTLES_S:
+            kalman.p_vv += _UNSETTLED_FACTOR * max(error_mps - _UNSETTLED_MPS, 0.0) ** 2
 
-        if now_s > self.known_until_s:
+        if now_s > self.known_until_s or (self.has_imu and self._slope_age_s < age_s):
             verdict = FixVerdict.FIRST
             kalman.restart_speed(speed_mps + gained_mps, variance + h_s**2 * kalman.p_ss)
             log.debug("%.1f s: speed starts from the GPS", now_s)
@@ -200,15 +239,26 @@ class SpeedEstimator:
 
         if verdict is FixVerdict.IMU_WRONG:
             self._restart(speed_mps, error_mps, now_s)
+        self._note_fix(speed_mps, error_mps, now_s)
+        self.known_until_s = now_s + (_DEAD_RECKONING_S if self.has_imu else valid_for_s)
+        return verdict
+
+    def _note_fix(self, speed_mps: float, error_mps: float, now_s: float) -> None:
+        """What a fix that was believed says about the direction, and about the filter."""
+        interval_s = now_s - self._measured_s
         if speed_mps < _AT_REST_MPS and error_mps < _AT_REST_MPS:
             self.may_reverse = self._has_pitch_gyro
-        elif kalman.v > _FORWARDS_MPS:
+        elif self.filter.v > _FORWARDS_MPS:
             self.may_reverse = False
         self._jump_ends_s = None
         self._agreed_s = self._agreed_s + min(interval_s, 1.0) if error_mps < _DISAGREE_MPS else 0.0
+        if interval_s > _PROOF_LAPSES_S or error_mps > _DISAGREE_MPS:
+            self._confirmed_s = 0.0
+        elif error_mps < _DRIFTING_MPS:
+            self._confirmed_s += interval_s
+        is_unproven = self.has_imu and self._confirmed_s < _CONFIRMED_AFTER_S
+        self.capped_until_s = now_s + _FRESH_S if is_unproven else -inf
         self._measured_s, self._measured_mps = now_s, speed_mps
-        self.known_until_s = now_s + (_DEAD_RECKONING_S if self.has_imu else valid_for_s)
-        return verdict
 
     def _gained_mps(self, speed_mps: float, age_s: float) -> float:
         """By how much speed has changed since a fix was true."""
@@ -260,7 +310,7 @@ class SpeedEstimator:
 
     def measure_bend(self, now_s: float, lat_mps2: float, yaw_rps: float) -> None:
         """While the GPS is out, a bend tells the speed: side force = speed × yaw rate."""
-        gps_is_out = self._measured_s + _BENDS_HELP_AFTER_S < now_s <= self.known_until_s
+        gps_is_out = self._measured_s + _AIDED_AFTER_S < now_s <= self.known_until_s
         if gps_is_out and abs(yaw_rps) > _BEND_RPS:
             self.filter.update(yaw_rps, 0.0, 0.0, lat_mps2, _SIDE_FORCE_VARIANCE, _AID_DEVIATIONS)
 
@@ -273,9 +323,15 @@ class SpeedEstimator:
         self._follow_warming()
         kalman, lost = self.filter, now_s > self.known_until_s
         has_rate = self._has_pitch_gyro and not isnan(slope_rate_mps3)
+        is_out = not lost and now_s > self._measured_s + _AIDED_AFTER_S
+        if not (lost or is_out) and kalman.v > _SHAKES_FROM_MPS:
+            self._still_share += (still - self._still_share) / _MISFIT_S
+        if still and is_out and self._still_share < _SELDOM and abs(kalman.v) < _DRIFTED_MPS:
+            kalman.restart_speed(0.0, _STOPPED_NOISE.speed)
         if still and (lost or abs(kalman.v) < _STOPPED_MPS):
             # At rest the force is all slope, and the pitch rate all bias.
-            kalman.update(0.0, 1.0, 0.0, force_mps2, _STOPPED_NOISE.slope, _AID_DEVIATIONS)
+            if not kalman.update(0.0, 1.0, 0.0, force_mps2, _STOPPED_NOISE.slope, _AID_DEVIATIONS):
+                kalman.p_ss *= 1 + lost  # if it stays so, it is the slope that is wrong
             if has_rate:
                 kalman.update(0.0, 0.0, 1.0, slope_rate_mps3, _STOPPED_NOISE.bias, _AID_DEVIATIONS)
             if not lost:
@@ -286,6 +342,17 @@ class SpeedEstimator:
                 kalman.update(0.0, 0.0, 1.0, slope_rate_mps3, _MEAN_PITCH_VARIANCE)
         if lost:
             kalman.restart_speed(0.0, 1.0)
+        elif is_out and not still:
+            self._curb_drift(force_mps2)
+
+    def _curb_drift(self, force_mps2: float) -> None:
+        """Manoeuvres end, but a wrong slope lasts, and speed runs away with it. So a weak
+        measurement says that there is no acceleration. It counts more as the slope grows unsure."""
+        kalman = self.filter
+        kalman.update(0.0, 1.0, 0.0, force_mps2, _MANOEUVRE_VARIANCE)
+        if kalman.v < (-_FASTEST_REVERSE_MPS if self.may_reverse else 0.0):
+            kalman.update(1.0, 0.0, 0.0, 0.0, _STOPPED_NOISE.speed)
+            self.may_reverse = False
 
     def _follow_warming(self) -> None:
         """Corrections of the bias that all go one way are the chip warming, so expect more."""

@@ -15,6 +15,7 @@ from edge.replay.workers import in_order
 from edge.results import Alert, Event, Second, Trip, latest
 from edge.store import edits, queries, raw
 from edge.store.database import Row, reading, writing
+from edge.trips.distance import Odometer, Place
 from edge.trips.tally import Tally
 
 
@@ -78,6 +79,11 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     tally = Tally(
         trip["uuid"], trip["start_s"], settings, judging.models_for(settings), calibration, roster
     )
+    odometer = Odometer()
+    if origin := raw.estimated_start(trip):
+        tally.start_from(origin.lat_deg, origin.lon_deg)
+        odometer.place = Place(origin.time_s, origin.lat_deg, origin.lon_deg)
+    seconds = [odometer.add(second) for second in seconds]
     for second in seconds:
         tally.add_second(second)
     events = latest(_with_stored_impacts(events, stored, trip))

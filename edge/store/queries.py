@@ -142,6 +142,7 @@ _FLAGS = ("moved_unrecorded", "unplugged", *(f.name for f in fields_of(Trip) if 
 def _summary_json(trip: Row) -> Row:
     return {key: trip[key] for key in _AS_STORED} | {
         "distance_km": _scaled(trip["distance_m"], 1e-3),
+        "estimated_distance_km": _scaled(trip["estimated_distance_m"], 1e-3),
         "max_speed_kmh": _scaled(trip["max_speed_mps"], KMH_PER_MPS),
         "score_parts": {part: trip[f"score_{part}"] for part in SCORE_PARTS},
         "style_seconds": {style: trip[f"{style}_s"] for style in (*STYLES, UNKNOWN)},

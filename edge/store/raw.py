@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.calibration import Calibration
 from edge.errors import EdgeError
-from edge.samples import NO_IMU, Array, Block
+from edge.samples import NO_IMU, Array, Block, Fix
 from edge.store.packing import unpack_fixes, unpack_imu
 from edge.store.sql import Database, Row
 
@@ -27,6 +27,13 @@ def has_samples(trip: Row) -> bool:
 def trip_calibration(trip: Row) -> Calibration | None:
     """What the pipeline held when the trip began."""
     return Calibration.from_text(trip["calibration"]) if trip["calibration"] else None
+
+
+def estimated_start(trip: Row) -> Fix | None:
+    """Where a trip began whose GPS was cold, as a fix with nothing but a position."""
+    if not trip["start_estimated"] or trip["start_lat_deg"] is None:
+        return None
+    return Fix(trip["start_s"], trip["start_lat_deg"], trip["start_lon_deg"], np.nan, np.nan)
 
 
 def impact_imu(db: Database, impact_id: int) -> Array:

@@ -122,7 +122,10 @@ class Recorder:
 
     def _new_tally(self, trip: Row) -> Tally:
         judges = self._config.driving, self._models, raw.trip_calibration(trip), self.drivers
-        return Tally(trip["uuid"], trip["start_s"], *judges)
+        tally = Tally(trip["uuid"], trip["start_s"], *judges)
+        if origin := raw.estimated_start(trip):
+            tally.start_from(origin.lat_deg, origin.lon_deg)
+        return tally
 
     def _mend(self, error: Exception) -> bool:
         """Return whether another try is worth it."""

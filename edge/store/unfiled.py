@@ -13,7 +13,9 @@ _TRIP_COLUMN_OF = {"trips": "id"} | dict.fromkeys(
     [*columns.TABLE_OF.values(), "raw_samples"], "trip_id"
 )
 _TOTALS = (
-    "SELECT max(time_s) AS end_s, sum(distance_m) AS distance_m, max(speed_mps) AS max_speed_mps, "
+    "SELECT max(time_s) AS end_s, sum(distance_m) AS distance_m, "
+    "sum(distance_m * estimated) AS estimated_distance_m, "
+    "max(speed_mps) FILTER (WHERE NOT (estimated OR speed_from_positions)) AS max_speed_mps, "
     + ", ".join(f"sum(style = '{style}') AS {style}_s" for style in (*STYLES, UNKNOWN))
     + " FROM seconds WHERE trip_id = ?"
 )
@@ -54,8 +56,12 @@ def _add_up(db: Database, trip: Row) -> None:
     seconds = select(
         db, "SELECT time_s, utc_s, lat_deg, lon_deg FROM seconds WHERE trip_id = ?", [trip["id"]]
     )
+    if totals["max_speed_mps"] is None:
+        del totals["max_speed_mps"]
     if located := [second for second in seconds if second["lat_deg"] is not None]:
         for end, second in (("start", located[0]), ("end", located[-1])):
+            if end == "start" and trip.get("start_estimated"):
+                continue
             totals |= {f"{end}_{name}": second[name] for name in ("lat_deg", "lon_deg")}
     if (last := seconds[-1])["utc_s"] is not None:
         totals["start_utc_s"] = last["utc_s"] - last["time_s"] + trip["start_s"]

@@ -15,6 +15,7 @@ from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.motion.gps import MOVING_MPS
 from edge.results import KNOCK, ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
+from edge.trips.top_speed import TopSpeed
 from edge.units import KMH_PER_MPS
 
 _RISKY_SHARE = 0.4  # of the judged seconds: from here on the trip takes a risky style
@@ -41,7 +42,8 @@ class Tally:
         self._start_position: tuple[float, float] | None = None
         self._settings, self._models, self._calibration = settings, models, calibration
         self._limits_kmh = limits_by_road_kmh(settings.speed_limit)
-        self._top_mps = -inf
+        self._top_speed = TopSpeed()
+        self._estimated_m, self._start_estimated = 0.0, False
         self._style_s: Counter[str] = Counter()
         self._road_s: Counter[str] = Counter()
         self._style_m: defaultdict[str, float] = defaultdict(float)
@@ -64,6 +66,11 @@ class Tally:
     def has_crash(self) -> bool:
         return bool(self._crashed_at_s)
 
+    def start_from(self, lat_deg: float, lon_deg: float, early_s: float = 0.0) -> None:
+        """The trip began there, before its first fix and `early_s` before its first second."""
+        self._start_position, self._start_estimated = (lat_deg, lon_deg), True
+        self.start_s -= early_s
+
     def add_second(self, second: Second) -> None:
         self.last = second
         speed_mps, distance_m = second.speed_mps, second.distance_m
@@ -72,8 +79,7 @@ class Tally:
         if not isnan(second.lat_deg):
             self.end_position = (second.lat_deg, second.lon_deg)
             self._start_position = self._start_position or self.end_position
-        if speed_mps > self._top_mps:
-            self._top_mps = speed_mps
+        self._top_speed.add(second)
         self._style_s[second.style] += 1
         self._road_s[second.road] += speed_mps > MOVING_MPS
         if not isnan(distance_m):
@@ -81,7 +87,9 @@ class Tally:
             if second.style_source == "model":
                 self._modelled_m += distance_m
             limit_kmh = self._limits_kmh[second.road]
-            if limit_kmh < inf:
+            if second.estimated:
+                self._estimated_m += distance_m
+            elif limit_kmh < inf:
                 self._limited_m += distance_m
                 self._speeding_m += distance_m * (speed_mps * KMH_PER_MPS > limit_kmh)
         self._propensity.add(second)
@@ -115,6 +123,7 @@ class Tally:
         driver, confidence, status = self._driver.identify()
         if status in (UNKNOWN, "indistinct") and self._settings.default_driver:
             driver, confidence, status = self._settings.default_driver, None, "default"
+        distance_m = sum(style_m.values())
         return Trip(
             uuid=self.uuid,
             state=state,
@@ -123,8 +132,10 @@ class Tally:
             start_utc_s=None if isnan(self.utc_offset_s) else self.start_s + self.utc_offset_s,
             start_position=self._start_position,
             end_position=self.end_position,
-            distance_m=sum(style_m.values()) if self._style_m else None,
-            max_speed_mps=self._top_mps if self._top_mps >= 0 else None,
+            distance_m=distance_m if self._style_m else None,
+            max_speed_mps=self._top_speed.at_least(distance_m / max(self.end_s - self.start_s, 1)),
+            estimated_distance_m=self._estimated_m if self._style_m else None,
+            start_estimated=self._start_estimated,
             score=score,
             score_parts=parts,
             style=trip_style(self._style_s),

@@ -6,24 +6,25 @@ to be a drive, and at a stop until the vehicle moves on. So nothing stored is ev
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import inf, isnan
 from typing import NamedTuple, TypeVar
 
 from edge.geo import distance_m
+from edge.motion.fusion import Movement
 from edge.results import TRIP_ENDS_AFTER_S, Alert, Event, Gap, Second, Trip, TripUpdate
 from edge.samples import NO_IMU, Fix
+from edge.trips.distance import Odometer, Place, unrecorded_s
+from edge.trips.progress import Progress
 from edge.trips.raw import RawBuffer
 from edge.trips.tally import Tally, state_after_cut
+from edge.trips.tunnel import Tunnel
 
 _LEAD_IN_S = 3  # speed is noticed a little after the vehicle sets off
 _TAIL_S = 2  # at rest, stored so that a power cut is seen to come at standstill
-_OPENS_AFTER_M = 100.0
-_OPENS_FROM_MPS = 3.0  # faster than walking
-_OPENS_AWAY_M = 50.0  # a parked receiver wanders, but gets nowhere
-_OPENS_WITHOUT_GPS_S = 20
 _LONGEST_UNDECIDED_S = 600
+_DECIDES_S = 60  # for which a trip's end waits on movement that may yet prove to be driving
 _RESUMES_WITHIN_M = 200.0
+_UNSEEN_MPS = 20.0  # at which it may have driven on before its first fix
 _SUMMARY_EVERY_S = 30
 
 _Timed = TypeVar("_Timed", Second, Event, Alert, Gap, Fix)
@@ -38,31 +39,6 @@ class Moment(NamedTuple):
     gaps: list[Gap]
 
 
-@dataclass
-class _Departure:
-    """Movement that may yet turn out to be nothing."""
-
-    covered_m: float = 0.0
-    top_mps: float = 0.0
-    origin_deg: tuple[float, float] | None = None
-    away_m: float = 0.0
-    blind_s: int = 0
-
-    def is_trip_after(self, second: Second) -> bool:
-        if isnan(second.speed_mps):
-            self.blind_s += 1
-        else:
-            self.covered_m += second.speed_mps
-            self.top_mps = max(self.top_mps, second.speed_mps)
-        if not isnan(second.lat_deg):
-            self.origin_deg = self.origin_deg or (second.lat_deg, second.lon_deg)
-            self.away_m = distance_m(*self.origin_deg, second.lat_deg, second.lon_deg)
-        # Some loggers keep speed but no position, or one that never changes.
-        got_away = self.away_m > _OPENS_AWAY_M or self.away_m == 0 or self.covered_m > 1000
-        driven = self.covered_m > _OPENS_AFTER_M and self.top_mps > _OPENS_FROM_MPS and got_away
-        return driven or self.blind_s >= _OPENS_WITHOUT_GPS_S
-
-
 class TripTracker:
     def __init__(self, raw: RawBuffer, new_tally: Callable[[float], Tally]) -> None:
         self.trip: Trip | None = None  # the open one
@@ -71,7 +47,10 @@ class TripTracker:
         self.resumable: Tally | None = None
         self._raw, self._new_tally = raw, new_tally
         self._held: deque[Moment] = deque()
-        self._departure: _Departure | None = None
+        self._progress: Progress | None = None  # while movement has yet to prove itself
+        self._tunnel, self._odometer = Tunnel(), Odometer()
+        self._last_seen: Place | None = None  # before the seconds that are held
+        self._sensors_s = inf  # since when the sensors have run without a break
         self._moved_s = -inf
         self._state = "moving"
         self._released: list[Moment] = []
@@ -79,26 +58,23 @@ class TripTracker:
 
     @property
     def is_idle(self) -> bool:
-        return self.tally is None and self._departure is None
+        return self.tally is None and self._progress is None
 
     @property
     def needs_raw_from_s(self) -> float:
         return self._held[0].second.time_s - 1 if self._held else inf
 
-    def add(self, moment: Moment, moving: bool | None) -> None:
-        """`moving` is None while no sensor can tell."""
-        second, held = moment.second, self._held
-        held.append(moment)
-        if moving:
-            self._moved_s = second.time_s
-        stopped_s = second.time_s - self._moved_s
-        if self.tally is None:
-            self._wait_for_departure(second, bool(moving), stopped_s)
-        elif moving or (stopped_s <= _TAIL_S and moving is not None and len(held) == 1):
-            self._state = "standing" if stopped_s >= _TAIL_S else "moving"
-            self._release(self.tally)
-        elif stopped_s >= TRIP_ENDS_AFTER_S:
+    def add(self, moment: Moment, movement: Movement) -> None:
+        second = moment.second
+        self._sensors_s = inf if movement.moving is None else min(self._sensors_s, second.time_s)
+        if self.tally and self._has_ended(second, movement):
             self._close(self.tally)
+        self._held.append(moment)
+        if self.tally:
+            self._follow(self.tally, second, movement)
+        else:
+            self._wait_for_departure(second, movement)
+        self._tunnel.add(second, movement)
 
     def finish(self, events: list[Event], alerts: list[Alert]) -> None:
         """The input ended, after these came in its last, unfinished second."""
@@ -111,22 +87,65 @@ class TripTracker:
         updates, self._updates = self._updates, []
         return updates
 
-    def _wait_for_departure(self, second: Second, moving: bool, stopped_s: float) -> None:
-        held = self._held
-        if stopped_s >= TRIP_ENDS_AFTER_S or len(held) > _LONGEST_UNDECIDED_S:
-            self._departure = None
-        if self._departure is None:
+    def _has_ended(self, second: Second, movement: Movement) -> bool:
+        stopped_s = second.time_s - self._moved_s
+        if stopped_s <= TRIP_ENDS_AFTER_S + (_DECIDES_S if movement.moving else 0):
+            return False
+        return not self._tunnel.explains(second, stopped_s, self._odometer.missing_m(second))
+
+    def _follow(self, tally: Tally, second: Second, movement: Movement) -> None:
+        """Store the held seconds if the vehicle drives, or has only just stopped."""
+        drives = bool(movement.moving)
+        if drives and self._progress:
+            self._progress.add(second, movement)
+            drives = self._progress.drives_on
+        if drives or (self._tunnel.was_moving and self._odometer.missing_m(second)):
+            self._moved_s, self._progress = second.time_s, None
+        else:
+            self._progress = self._progress or Progress()
+        stopped_s = second.time_s - self._moved_s
+        is_tail = stopped_s <= _TAIL_S and movement.moving is not None and len(self._held) == 1
+        if stopped_s == 0 or is_tail:
+            self._state = "standing" if stopped_s >= _TAIL_S else "moving"
+            self._release(tally)
+
+    def _wait_for_departure(self, second: Second, movement: Movement) -> None:
+        held, progress = self._held, self._progress
+        if movement.moving:
+            self._moved_s = second.time_s
+        was_drift = progress and not (movement.moving or progress.drives_on or progress.is_straight)
+        gave_up = second.time_s - self._moved_s >= TRIP_ENDS_AFTER_S
+        if was_drift or gave_up or len(held) > _LONGEST_UNDECIDED_S:
+            self._progress = None
+        if self._progress is None:
             while held[0].second.time_s < second.time_s - _LEAD_IN_S:
-                held.popleft()
-        if moving:
-            self._departure = self._departure or _Departure()
+                self._note_place(held.popleft().second)
+        if movement.moving:
+            self._progress = self._progress or Progress()
+            self._progress.add(second, movement)
             # Only a vehicle that is being driven brakes or swerves, however short its way so far.
             is_driven = any(event.kind != "impact" for event in held[-1].events)
-            if self._departure.is_trip_after(second) or is_driven:
-                self.clock_offset_s, self._state = 0.0, "moving"
+            if self._progress.is_trip or is_driven:
+                self.clock_offset_s, self._state, self._odometer = 0.0, "moving", Odometer()
                 self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)
-                self._departure = self.resumable = None
+                self._progress = None
                 self._release(self.tally)
+
+    def _note_place(self, second: Second) -> None:
+        place = self._last_seen
+        if not (isnan(second.lat_deg) or (place and place.is_same(second))):
+            self._last_seen = Place(second.time_s, second.lat_deg, second.lon_deg)
+
+    def _add_first_stretch(self, tally: Tally, first: Second) -> None:
+        """`first` has the trip's first position. Before it, the GPS may have been cold."""
+        origin, before = self._last_seen, self.resumable
+        if origin is None and before and before.end_position:
+            end_s = before.end_s + before.utc_offset_s - (first.utc_s - first.time_s)
+            origin = Place(-inf if isnan(end_s) else end_s, *before.end_position)
+        early_s = unrecorded_s(origin, first, tally.start_s, self._sensors_s) if origin else None
+        if origin and early_s is not None:
+            tally.start_from(origin.lat_deg, origin.lon_deg, early_s)
+            self._odometer.place, self.trip = origin._replace(time_s=tally.start_s), None
 
     def _resumed(self, newest: Second) -> Tally | None:
         """The trip from before the reboot, if that was only a short stop."""
@@ -136,7 +155,7 @@ class TripTracker:
             return None
         offset_s = newest.utc_s - newest.time_s - tally.utc_offset_s
         located = next((m.second for m in held if not isnan(m.second.lat_deg)), newest)
-        unseen_m = 20 * (located.time_s - held[0].second.time_s)
+        unseen_m = _UNSEEN_MPS * (located.time_s - held[0].second.time_s)
         moved_m = distance_m(*tally.end_position, located.lat_deg, located.lon_deg)
         stopped_s = held[0].second.time_s - 1 + offset_s - tally.end_s
         if not (0 <= stopped_s < TRIP_ENDS_AFTER_S and moved_m < _RESUMES_WITHIN_M + unseen_m):
@@ -144,11 +163,16 @@ class TripTracker:
         self.clock_offset_s = float(round(offset_s))  # seconds stay whole
         if held[0].second.time_s + self.clock_offset_s <= tally.end_s:
             held.popleft()
+        self._odometer = Odometer(Place(tally.end_s - self.clock_offset_s, *tally.end_position))
         return tally
 
     def _release(self, tally: Tally) -> None:
         while self._held:
             moment = self._held.popleft()
+            if tally.end_position is None and not isnan(moment.second.lat_deg):
+                self._add_first_stretch(tally, moment.second)
+            if (second := self._odometer.add(moment.second)) is not moment.second:
+                moment = moment._replace(second=second)
             if self.clock_offset_s:
                 second, events, alerts, gaps = moment
                 shifted = self._shifted
@@ -172,8 +196,11 @@ class TripTracker:
         update = self._update(tally)
         update.events += events
         update.alerts += alerts
+        self._last_seen = self._odometer.place
+        for moment in self._held:
+            self._note_place(moment.second)
         self._held.clear()
-        self.tally = self.trip = None
+        self.tally = self.trip = self.resumable = self._progress = None
         self.clock_offset_s = 0.0
 
     def _update(self, tally: Tally) -> TripUpdate:

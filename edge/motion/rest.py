@@ -1,0 +1,75 @@
+"""Knows that the vehicle is at rest, whatever a wandering GPS says.
+
+A still accelerometer alone proves nothing, for a smooth road is still too. But a vehicle that has
+stopped cannot set off without the accelerometer feeling it. So rest begins when the IMU is still
+and speed is near zero, and lasts until the IMU feels a push or goes on shaking. On a ferry, or
+behind a tow truck, it may feel neither: there the GPS wins once it has clearly gone somewhere.
+"""
+
+import math
+from math import isnan
+
+from edge.geo import distance_m
+from edge.motion.activity import Activity
+from edge.motion.axes import ZERO, plus
+from edge.motion.gps import CREEP_MPS, MOVING_MPS, WANDER_MPS
+from edge.samples import Fix
+
+_PUSH_MPS = 0.4  # a door or a passenger rocks the vehicle, but gives it no such speed
+_PUSH_KEPT_PER_S = 0.8  # so that a slight lasting tilt does not add up to one
+_SETTLES_S = 30  # over which the resting force follows the chip's warming
+_SHAKEN_S = 3  # longer than a door or a passing truck
+_SETS_OFF_S = 8  # after a push, even the gentlest start shows in the GPS within this time
+_CARRIED_M = 150.0  # further than a parked receiver wanders in one go
+
+
+class Rest:
+    def __init__(self) -> None:
+        self.at_rest = False
+        self._has_driven = False
+        self._force_mps2 = self._gained_mps = ZERO
+        self._slowest_mps, self._fastest_mps = math.inf, 0.0  # since the IMU fell still
+        self._shaken_s = 0
+        self._pushed_s = -math.inf
+        self._run_start: Fix | None = None  # of an unbroken run of fixes that say it moves
+
+    def second(self, now_s: float, activity: Activity | None, speed_mps: float) -> None:
+        """`activity` is None for a second without an IMU."""
+        if activity is None:
+            self.at_rest = False
+        elif self.at_rest:
+            self._watch(now_s, activity)
+        else:
+            self._has_driven |= activity.driving or speed_mps > WANDER_MPS
+            if not activity.is_live_and_still:
+                self._slowest_mps, self._fastest_mps = math.inf, 0.0
+                return
+            self._slowest_mps = min(self._slowest_mps, speed_mps)
+            self._fastest_mps = max(self._fastest_mps, speed_mps)
+            # Until it has driven there is no stop to see, but a speed that changes unfelt is false.
+            wanders = not self._has_driven and self._fastest_mps > self._slowest_mps + MOVING_MPS
+            if (speed_mps < CREEP_MPS or wanders) and now_s > self._pushed_s + _SETS_OFF_S:
+                self.at_rest, self._run_start, self._shaken_s = True, None, 0
+                self._force_mps2, self._gained_mps = activity.force_mps2, ZERO
+
+    def overrules(self, fix: Fix, speed_mps: float) -> bool:
+        """Whether this fix's speed is only wander."""
+        if not self.at_rest:
+            return False
+        start = self._run_start = (self._run_start or fix) if speed_mps > MOVING_MPS else None
+        away_m = distance_m(start.lat_deg, start.lon_deg, fix.lat_deg, fix.lon_deg) if start else 0
+        if start and isnan(away_m):
+            away_m = speed_mps * (fix.time_s - start.time_s)
+        if away_m > _CARRIED_M:
+            self.at_rest, self._has_driven, self._pushed_s = False, True, fix.time_s
+        return self.at_rest and speed_mps >= CREEP_MPS
+
+    def _watch(self, now_s: float, activity: Activity) -> None:
+        push_mps2 = plus(activity.force_mps2, self._force_mps2, -1)
+        self._force_mps2 = plus(self._force_mps2, push_mps2, 1 / _SETTLES_S)
+        self._gained_mps = plus(push_mps2, self._gained_mps, _PUSH_KEPT_PER_S)
+        self._shaken_s = 0 if activity.still else self._shaken_s + 1
+        if math.hypot(*self._gained_mps) > _PUSH_MPS:
+            self.at_rest, self._has_driven, self._pushed_s = False, True, now_s
+        elif self._shaken_s >= _SHAKEN_S:
+            self.at_rest = False
