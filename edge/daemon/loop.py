@@ -1,6 +1,7 @@
 """The sampling loop. One thread polls both sensors and judges."""
 
 import uuid
+from collections.abc import Callable
 
 from edge.behaviour.models import load_models
 from edge.calibration import Calibration
@@ -34,6 +35,7 @@ class Daemon:
         self._watchdog = Watchdog()
         self._pipeline: Pipeline | None = None
         self._fixes: list[Fix] = []
+        self.prepare_block: Callable[[Block], Block] = lambda block: block  # for simulations
         self._has_last_trip = False
         self._pace = Pace(config.driving)
         self._started_s = self._clock.now()
@@ -74,7 +76,7 @@ class Daemon:
 
     def _judge(self, pipeline: Pipeline) -> Results:
         block, self._fixes = Block(self.imu.take(), self._fixes, self.imu.until_s), []
-        return self._act_on(pipeline, pipeline.process(block))
+        return self._act_on(pipeline, pipeline.process(self.prepare_block(block)))
 
     def _act_on(self, pipeline: Pipeline, results: Results) -> Results:
         for alert in results.alerts:

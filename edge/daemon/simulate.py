@@ -34,6 +34,7 @@ def simulate(
     uuids: dict[str, None] = {}
     with Rig(recording.blocks(), config, speed) as rig:
         daemon = start(rig.config, rig.host, is_simulated=True, mount=calibration)
+        daemon.prepare_block = rig.playback.as_recorded
         daemon.storage.catch_up()
         for results in run(daemon, rig.is_over):
             for alert in results.alerts:

@@ -9,7 +9,7 @@ from math import inf
 from edge.results import Gap
 
 SLOWEST_PERIOD_S = 0.3  # 4 Hz, with room for jitter
-_FAST_PERIOD_S = 0.03  # three samples a step
+FAST_PERIOD_S = 0.03  # three samples a step
 _SHORTEST_PERIOD_S = 1e-3  # samples that share a timestamp still have a rate
 _PERIOD_GAIN = 0.05  # the mean is over 2 s
 _LONGEST_JITTER_PERIODS = 3  # a longer wait is a gap, not a slower rate
@@ -41,7 +41,7 @@ class Coverage:
             period_s = max(seen_s, _SHORTEST_PERIOD_S)
         self.imu_last_s, self.imu_period_s = last_s, period_s
         self.imu_usable = 0 < period_s < SLOWEST_PERIOD_S
-        self.imu_fast = 0 < period_s < _FAST_PERIOD_S
+        self.imu_fast = 0 < period_s < FAST_PERIOD_S
 
     def second(self, now_s: float, gps_last_s: float, gps_patience_s: float) -> list[Gap]:
         """The gaps that began, grew or ended since the last call."""

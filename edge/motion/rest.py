@@ -15,12 +15,15 @@ from edge.motion.axes import ZERO, plus
 from edge.motion.gps import CREEP_MPS, MOVING_MPS, WANDER_MPS
 from edge.samples import Fix
 
+_STOPPED_S = 3  # a gentle start feels still too, but is not slow for so long
 _PUSH_MPS = 0.4  # a door or a passenger rocks the vehicle, but gives it no such speed
 _PUSH_KEPT_PER_S = 0.8  # so that a slight lasting tilt does not add up to one
 _SETTLES_S = 30  # over which the resting force follows the chip's warming
 _SHAKEN_S = 3  # longer than a door or a passing truck
 _SETS_OFF_S = 8  # after a push, even the gentlest start shows in the GPS within this time
-_CARRIED_M = 150.0  # further than a parked receiver wanders in one go
+_CARRIED_M = 150.0  # further than a parked receiver wanders in one direction
+_STRAIGHT_SHARE = 0.9
+_FAR_M = 400.0  # or at all
 
 
 class Rest:
@@ -28,10 +31,11 @@ class Rest:
         self.at_rest = False
         self._has_driven = False
         self._force_mps2 = self._gained_mps = ZERO
-        self._slowest_mps, self._fastest_mps = math.inf, 0.0  # since the IMU fell still
+        self._slow_s, self._fastest_mps = 0, 0.0  # since the IMU fell still
         self._shaken_s = 0
         self._pushed_s = -math.inf
         self._run_start: Fix | None = None  # of an unbroken run of fixes that say it moves
+        self._run_m = self._fix_s = 0.0
 
     def second(self, now_s: float, activity: Activity | None, speed_mps: float) -> None:
         """`activity` is None for a second without an IMU."""
@@ -41,14 +45,13 @@ class Rest:
             self._watch(now_s, activity)
         else:
             self._has_driven |= activity.driving or speed_mps > WANDER_MPS
-            if not activity.is_live_and_still:
-                self._slowest_mps, self._fastest_mps = math.inf, 0.0
-                return
-            self._slowest_mps = min(self._slowest_mps, speed_mps)
-            self._fastest_mps = max(self._fastest_mps, speed_mps)
-            # Until it has driven there is no stop to see, but a speed that changes unfelt is false.
-            wanders = not self._has_driven and self._fastest_mps > self._slowest_mps + MOVING_MPS
-            if (speed_mps < CREEP_MPS or wanders) and now_s > self._pushed_s + _SETS_OFF_S:
+            is_still = activity.is_live_and_still
+            self._slow_s = self._slow_s + 1 if is_still and speed_mps < CREEP_MPS else 0
+            self._fastest_mps = max(self._fastest_mps, speed_mps) if is_still else 0.0
+            # Until it has driven there is no stop to see, but a speed that falls unfelt is false.
+            wanders = not self._has_driven and speed_mps < self._fastest_mps - MOVING_MPS
+            if (self._slow_s >= _STOPPED_S or wanders) and now_s > self._pushed_s + _SETS_OFF_S:
+                self._slow_s, self._fastest_mps = 0, 0.0
                 self.at_rest, self._run_start, self._shaken_s = True, None, 0
                 self._force_mps2, self._gained_mps = activity.force_mps2, ZERO
 
@@ -56,11 +59,14 @@ class Rest:
         """Whether this fix's speed is only wander."""
         if not self.at_rest:
             return False
-        start = self._run_start = (self._run_start or fix) if speed_mps > MOVING_MPS else None
-        away_m = distance_m(start.lat_deg, start.lon_deg, fix.lat_deg, fix.lon_deg) if start else 0
-        if start and isnan(away_m):
-            away_m = speed_mps * (fix.time_s - start.time_s)
-        if away_m > _CARRIED_M:
+        if not speed_mps > MOVING_MPS or self._run_start is None:
+            self._run_start, self._run_m = fix, 0.0
+        else:
+            self._run_m += speed_mps * (fix.time_s - self._fix_s)
+        start, self._fix_s = self._run_start, fix.time_s
+        away_m = distance_m(start.lat_deg, start.lon_deg, fix.lat_deg, fix.lon_deg)
+        is_straight = isnan(away_m) or away_m > _STRAIGHT_SHARE * self._run_m
+        if (is_straight and self._run_m > _CARRIED_M) or away_m > _FAR_M:
             self.at_rest, self._has_driven, self._pushed_s = False, True, fix.time_s
         return self.at_rest and speed_mps >= CREEP_MPS
 

@@ -53,6 +53,7 @@ _PROOF_LAPSES_S = 3.0  # without a fix
 _CRASH_MPS2 = 12.0  # more than tyres give; it overloads the accelerometer
 _SPIN_MPS2 = 15.0  # speed × yaw rate that no grip explains
 _UPSET_STEPS = 10  # a wreck's forces come and go
+_LOWEST_CEILING_MPS = 3.0  # so that setting off is never noticed late
 _CONFIRMED_AFTER_S = 5.0  # by then a slope that drifted in an outage is right again
 
 # When the IMU is to blame.
@@ -135,7 +136,9 @@ class SpeedEstimator:
         """The most that may be reported as measured. Until the filter has proved itself, that is
         the GPS's own speed, which is late but cannot overshoot."""
         is_proven = self.has_imu and self._confirmed_s >= _CONFIRMED_AFTER_S
-        return inf if is_proven and now_s - self._measured_s < _FRESH_S else self._measured_mps
+        if is_proven and now_s - self._measured_s < _FRESH_S:
+            return inf
+        return max(self._measured_mps, _LOWEST_CEILING_MPS)
 
     def restart_slope(self) -> None:
         self.slope_known, self._confirmed_s, self._slope_age_s = False, 0.0, 0.0

@@ -8,13 +8,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.motion.coverage import SLOWEST_PERIOD_S
+from edge.motion.coverage import FAST_PERIOD_S, SLOWEST_PERIOD_S
 from edge.samples import NO_IMU, TIME, Array, Block, Fix
 
 _LONGEST_BRIDGED_S = 1.5  # a longer hole in the samples is played as an IMU without power
 _LOOK_AHEAD_S = 15.0
 _ROUNDING_S = 1e-6
 _EVENED_SAMPLES = 9
+_SHOWS_AFTER_S = 0.01  # a recorded sample fills the chip's periods from this long after its time
+_SHOWN_WITHIN_S = 0.03
 
 
 class Playback:
@@ -27,6 +29,9 @@ class Playback:
         self._fixes: deque[Fix] = deque()
         self._powered: deque[list[float]] = deque()  # stretches with IMU samples: [from, to]
         self._read_until_s = self._last_s = -math.inf
+        self._is_slow: bool | None = None  # too slow for vibration to average out
+        self._slow_times_s: deque[float] = deque(maxlen=100_000)  # of the samples yet to be judged
+        self._spare = NO_IMU  # read from the chip, and still needed for those
         self.error: Exception | None = None  # what ended the reading early
         self.start_s = math.inf
         while self.start_s == math.inf and self._read_until_s < math.inf:
@@ -60,6 +65,23 @@ class Playback:
         means: Array = (sums[:, ends - firsts[0]] - sums[:, firsts - firsts[0]]) / (ends - firsts)
         return means.T
 
+    def as_recorded(self, block: Block) -> Block:
+        """Of what the drivers read, one sample for each that a slow recording has. The chip holds
+        those to fill 100 Hz, and the pipeline would take every bump in them for a manoeuvre."""
+        if not self._is_slow:
+            return block
+        until_s, waiting_s, times_s = block.until_s - _SHOWN_WITHIN_S, self._slow_times_s, []
+        while waiting_s and waiting_s[0] < until_s:
+            times_s.append(waiting_s.popleft())
+        read = np.concatenate([self._spare, block.imu])
+        self._spare = read[read[:, TIME] >= until_s]
+        places = np.searchsorted(read[:, TIME], np.add(times_s, _SHOWS_AFTER_S))
+        was_read = places < len(read)
+        imu, recorded_s = read[places[was_read]], np.array(times_s)[was_read]
+        in_time = imu[:, TIME] - recorded_s < _SHOWN_WITHIN_S
+        imu[:, TIME] = recorded_s
+        return Block(imu[in_time], block.fixes, until_s)
+
     def next_fix(self, now_s: float, before_s: float) -> Fix | None:
         self._read_to(now_s)
         return self._fixes.popleft() if self._fixes and self._fixes[0].time_s < before_s else None
@@ -84,7 +106,12 @@ class Playback:
         self._read_until_s = block.until_s
         self._fixes += block.fixes
         kept = self._columns[:, np.searchsorted(self._columns[TIME], now_s - _LOOK_AHEAD_S) :]
-        self._columns = np.ascontiguousarray(np.hstack([kept, _evenly_timed(block.imu).T]))
+        if self._is_slow is None and len(times_s) > 1:
+            self._is_slow = bool(np.median(np.diff(times_s)) > FAST_PERIOD_S)
+        if self._is_slow:
+            self._slow_times_s += times_s.tolist()
+        played = block.imu if self._is_slow else _evenly_timed(block.imu)
+        self._columns = np.ascontiguousarray(np.hstack([kept, played.T]))
         holes = np.flatnonzero(np.diff(times_s) > _LONGEST_BRIDGED_S) + 1
         # Held for longer, one bump would last like a manoeuvre: so it is no IMU.
         if len(times_s) < 2 or np.median(np.diff(times_s)) > SLOWEST_PERIOD_S:

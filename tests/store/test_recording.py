@@ -111,7 +111,7 @@ def test_driving_on_before_the_first_fix_is_not_unplugging(path):
     record(path, live(samples(SHORT)))
     block = samples((*SET_OFF, Stretch(70), *STOP), utc_s=UTC_S + 9000, north_m=400)
     second_boot(path, block._replace(fixes=block.fixes[60:]))
-    assert stored(path)[1]["start_jump_m"] > 800
+    assert stored(path)[1]["estimated_distance_m"] > 800
     assert not stored(path)[1]["unplugged"]
 
 
