@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edge.behaviour.models import load_models
+from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.pipeline import Pipeline, look_ahead
 from edge.results import EVENT_KINDS, ROADS, SCORE_PARTS
@@ -15,11 +16,13 @@ from edge.store.writer import RecordingWriter
 LAST_UTC_S = 1_780_290_000.0  # just before the demo drive
 
 
-def store_drive(database: Path, blocks: Iterable[Block], name: str) -> None:
+def store_drive(
+    database: Path, blocks: Iterable[Block], name: str, mount: Calibration | None = None
+) -> None:
     """Judge a drive with the shipped models and store its trips."""
     settings = DrivingSettings()
     calibration, blocks = look_ahead(blocks)
-    pipeline = Pipeline(settings, load_models(settings), calibration, name)
+    pipeline = Pipeline(settings, load_models(settings), mount or calibration, name)
     with writing(database, create=True, durable=False) as db:
         writer = RecordingWriter(db, name)
         for block in blocks:

@@ -50,6 +50,38 @@ def undated(db: Database, which: TripFilter, only: str | None = None) -> int:
     return int(scalar(db, sql, values))
 
 
+def incidents(db: Database, which: TripFilter) -> list[Row]:
+    """The trips' events and style beeps, each with its trip's start and driver.
+
+    `into_trip_s` counts from that start. A beep has no position, peak or severity.
+    """
+    condition, values = where(which)
+    shared = (
+        "trip_id, start_utc_s AS trip_utc_s, time_s - start_s AS into_trip_s, driver,"
+        " kind, reason, reason_parts"
+    )
+    of_trips = f"JOIN {TRIPS} WHERE trips.id = trip_id AND {condition}"
+    return select(
+        db,
+        f"SELECT {shared}, peak_g, severity, lat_deg, lon_deg FROM events {of_trips}"
+        f" UNION ALL SELECT {shared}, NULL, NULL, NULL, NULL FROM alerts {of_trips}"
+        " AND kind IN ('aggressive', 'inattentive')",
+        values * 2,
+    )
+
+
+def impact(db: Database, impact_id: int) -> Row | None:
+    """With its `vehicle`, and `has_trip` if its trip is in the database."""
+    found = select(
+        db,
+        f"SELECT impacts.*, {VEHICLE} AS vehicle,"
+        " EXISTS (SELECT 1 FROM trips WHERE uuid = trip_uuid) AS has_trip"
+        " FROM impacts JOIN boxes ON boxes.id = box_id WHERE impacts.id = ?",
+        [str(impact_id)],
+    )
+    return next(iter(found), None)
+
+
 def has_trip(db: Database, trip_id: int) -> bool:
     return bool(scalar(db, "SELECT 1 FROM trips WHERE id = ?", [str(trip_id)]))
 

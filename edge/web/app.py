@@ -11,6 +11,7 @@ from edge.config import Config
 from edge.errors import EdgeError
 from edge.web import roles, templating
 from edge.web.guards import guard
+from edge.web.local_time import local
 from edge.web.login import require_sign_in
 from edge.web.pages import impacts, live, summaries, trips
 from edge.web.pages.context import NoTripsYet, reader_zone, referring_page
@@ -29,7 +30,7 @@ def create_app(config: Config) -> Flask:
 
     @app.context_processor
     def page_values() -> dict[str, Any]:
-        return {"zone": reader_zone(), "role": roles.current()}
+        return {"zone": reader_zone(), "local": local, "role": roles.current()}
 
     @app.errorhandler(NoTripsYet)
     def no_trips_yet(_: NoTripsYet) -> ResponseReturnValue:

@@ -5,6 +5,7 @@ from jinja2 import Environment
 from edge import __version__
 from edge.config.web import WebSettings
 from edge.results import EVENT_KINDS, PROPENSITIES, SCORE_PARTS, STYLES, UNKNOWN
+from edge.units import G_MPS2
 from edge.web import wording
 
 CHART_STYLES = ("vendor/uplot/uPlot.min.css",)
@@ -23,6 +24,7 @@ def prepare(environment: Environment, settings: WebSettings) -> None:
     environment.globals.update(
         both=wording.both,
         settings=settings,
+        G_MPS2=G_MPS2,
         version=__version__,
         CHART_SCRIPTS=CHART_SCRIPTS,
         TRIP_SCRIPTS=TRIP_SCRIPTS,

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from edge.incidents import Incident, pair_up
+from edge.results import CRASH, SERIOUS
 from edge.samples import TIME
 from edge.store import queries
 from edge.store.database import Database, Row
@@ -38,6 +39,12 @@ class TripView:
         """The time of day; for a trip without a date, the time since it began."""
         when = self.local_at(time_s)
         return f"{when:%H:%M:%S}" if when else wording.elapsed(time_s - self.trip["start_s"])
+
+    @property
+    def has_crash(self) -> bool:
+        return any(
+            each.event and each.event.severity in (CRASH, SERIOUS) for each in self.incidents
+        )
 
     def beep_times(self, incident: Incident) -> list[str]:
         return [self.clock(time_s) for time_s in incident.beeps_s]

@@ -13,11 +13,11 @@ from typing import Any, TypeGuard
 from markupsafe import Markup, escape
 
 from edge import reasons
-from edge.results import UNKNOWN
+from edge.results import CRASH, KNOCK, SERIOUS, UNKNOWN
 from edge.units import KMH_PER_MPS, MPS_PER_MPH
 
 KM_PER_MILE = MPS_PER_MPH * KMH_PER_MPS
-LOW_BELOW, GOOD_FROM = 60, 80
+LOW_UP_TO, GOOD_FROM = 70, 85
 KINDS = {  # the letter on the map, and the name
     "harsh_brake": ("B", "Harsh braking"),
     "harsh_acceleration": ("A", "Harsh acceleration"),
@@ -48,7 +48,7 @@ def grade(score: float | None) -> str:
     """How a score looks. It goes by the rounded figure, which is the one shown."""
     if not is_known(score):
         return ""
-    return "low" if round(score) < LOW_BELOW else "fair" if round(score) < GOOD_FROM else "good"
+    return "low" if round(score) <= LOW_UP_TO else "fair" if round(score) < GOOD_FROM else "good"
 
 
 def distance(metres: float | None) -> str:
@@ -142,7 +142,13 @@ def kind_name(kind: str) -> str:
     return KINDS[kind][1] if kind in KINDS else UNKNOWN
 
 
+def impact_name(impact: Any) -> str:
+    return {KNOCK: "Knock", CRASH: "Crash", SERIOUS: "Serious crash"}.get(
+        impact["severity"], "Impact"
+    )
+
+
 FILTERS = (
     *(number, grade, count, distance, speed, rate, duration, day, day_and_time),
-    *(sentence, reason, file_name, part_name, letter, kind_name),
+    *(sentence, reason, file_name, part_name, letter, kind_name, impact_name),
 )

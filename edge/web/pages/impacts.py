@@ -1,11 +1,12 @@
-"""Impacts that happened while parked, which belong to no trip."""
+"""Each impact's own page, and the list of those that belong to no trip."""
 
 from flask import Blueprint, abort, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from edge.store import queries
+from edge.store import listing, queries
 from edge.store.database import Database, Row
 from edge.store.deletion import delete_impact
+from edge.web.impact_view import ImpactView
 from edge.web.local_time import local
 from edge.web.pages.context import (
     one_deletion_at_a_time,
@@ -13,7 +14,6 @@ from edge.web.pages.context import (
     reader_zone,
     write_database,
 )
-from edge.web.trip_view import with_trace
 
 pages = Blueprint("impacts", __name__)
 
@@ -27,18 +27,15 @@ def index() -> str:
 @pages.get("/impacts/<int:impact_id>")
 def show(impact_id: int) -> str:
     with read_database() as db:
-        for impact in _newest_first(db):
-            if impact["id"] == impact_id:
-                return render_template("impact.html", impact=with_trace(db, impact))
+        if impact := listing.impact(db, impact_id):
+            return render_template("impact.html", view=ImpactView(db, impact, reader_zone()))
     abort(404, "There is no such impact. It may have been deleted.")
 
 
 @pages.post("/impacts/<int:impact_id>/delete")
 def delete(impact_id: int) -> ResponseReturnValue:
     with one_deletion_at_a_time, write_database() as db:
-        if impact_id in [
-            row["id"] for row in queries.parked_impacts(db)
-        ]:  # a double tap asks twice
+        if listing.impact(db, impact_id):  # a double tap asks twice
             delete_impact(db, impact_id)
     return redirect(url_for(".index"), 303)
 

@@ -10,6 +10,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
+from edge.coaching import coach
 from edge.errors import EdgeError
 from edge.store import listing, queries, totals
 from edge.store.database import Database, Row, transaction
@@ -21,6 +22,7 @@ from edge.web.pages import context
 pages = Blueprint("summaries", __name__)
 _WEEK_CHOICES = (12, 26, 52)
 _TRIPS_TO_LOOK_AT = 10
+_PLACE_WEEKS = 4  # one week seldom has enough trips to show a habit
 
 
 @pages.get("/trends")
@@ -113,13 +115,17 @@ def week() -> str:
         monday = monday_of(context.day_argument("of") or _last_day(db))
         days = [monday + timedelta(days=ahead) for ahead in range(8)]
         which, before = _between(monday, monday + WEEK), _between(monday - WEEK, monday)
+        whole, whole_before = totals.overall(db, which), totals.overall(db, before)
+        recent = listing.incidents(db, _between(monday - (_PLACE_WEEKS - 1) * WEEK, monday + WEEK))
         return render_template(
             "week.html",
+            coaching=coach(whole, whole_before, recent, which.since_utc_s or 0.0),
+            place_weeks=_PLACE_WEEKS,
             days=list(zip(days, totals.by_period(db, which, _midnights(days))[None], strict=False)),
             earlier=monday - WEEK,
             later=monday + WEEK,
-            whole=totals.overall(db, which),
-            whole_before=totals.overall(db, before),
+            whole=whole,
+            whole_before=whole_before,
             drivers=totals.by_driver(db, which),
             drivers_before={row["name"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),

@@ -1,0 +1,79 @@
+import pytest
+from playwright.sync_api import expect
+
+from edge import reasons
+from tests.web.trips import BRAKE, NAN, START_S, add_full_trip, add_reports, add_trip, text_of
+
+METRE_DEG = 1 / 111_195
+
+
+def event(into_trip_s, kind="harsh_brake", north_m=0, **values):
+    lat_deg = 47 + north_m * METRE_DEG
+    return BRAKE._replace(time_s=START_S + into_trip_s, kind=kind, lat_deg=lat_deg, **values)
+
+
+def speeding(into_trip_s, top_kmh, limit_kmh):
+    speeds = (reasons.speed(kmh / 3.6) for kmh in (top_kmh, limit_kmh))
+    why = reasons.because("up to ", next(speeds), " against ", next(speeds))
+    return event(into_trip_s, "overspeed", peak_g=NAN, reason=why.text, reason_parts=why.parts)
+
+
+def coaching(client, query=""):
+    html = client.get(f"/week{query}").text
+    return text_of(html[html.index('<section class="card coaching">') :].partition("</section>")[0])
+
+
+def test_the_week_opens_with_coaching_that_leads_to_each_second(phone, serve, database):
+    add_full_trip(database, when="2026-05-26 08:00", score_braking=60, score_cornering=70)
+    add_full_trip(database, score_braking=88, score_cornering=71)
+    add_reports(database, 2, event(123.4, "harsh_corner", peak_g=0.7, reason="turned at 0.70 g"))
+    phone.goto(serve() + "/week")
+    card = phone.locator(".card:not(details)").first
+    expect(card).to_contain_text("Braking got better: it scores 88, up from 60")
+    expect(card).to_contain_text("Cornering, which scores 71. Slow down before a bend")
+    expect(card.locator("ol li")).to_contain_text(["Harsh corner", "Harsh braking", "Inattentive"])
+    card.locator("p", has_text="It was at its worst on Mon 1 Jun").get_by_role("link").tap()
+    expect(phone.locator(".chosen")).to_contain_text("Turned at 0.70 g")
+    expect(phone.locator(".readout")).to_contain_text("10:02:03")
+    expect(phone.locator(".map")).to_be_in_viewport(ratio=1)
+
+
+def test_the_worst_moments_are_ranked_across_kinds(client, database):
+    add_trip(database)
+    mild, wild = speeding(10, 135, 130), speeding(20, 90, 50)
+    crash = event(30, "impact", peak_g=3, severity="crash", reason="a crash")
+    add_reports(database, 1, mild, wild, crash, event(40), event(50, peak_g=0.34, reason="gentle"))
+    text = coaching(client)
+    assert text.index("A crash") < text.index("Up to 90") < text.index("Braked at 0.50")
+    assert "Up to 135" not in text and "Gentle" not in text
+
+
+@pytest.mark.parametrize(
+    ("days", "apart_m", "kinds", "is_found"),
+    [
+        (("05-12", "05-20", "06-01"), 25, ["harsh_brake"] * 3, True),
+        (("05-12", "05-20", "06-01"), 200, ["harsh_brake"] * 3, False),
+        (("05-12", "05-20", "06-01"), 0, ["harsh_brake", "swerve", "harsh_brake"], False),
+        (("05-12", "05-20", "05-27"), 0, ["harsh_brake"] * 3, False),  # it has stopped
+        (("05-01", "05-20", "06-01"), 0, ["harsh_brake"] * 3, False),  # the first is too long ago
+    ],
+)
+def test_a_place_counts_if_the_same_thing_keeps_happening_there(
+    client, database, days, apart_m, kinds, is_found
+):
+    add_trip(database)
+    for number, (day, kind) in enumerate(zip(days, kinds, strict=True)):
+        trip_id = add_trip(database, f"2026-{day} 09:00")
+        add_reports(database, trip_id, event(5, kind, north_m=number * apart_m))
+    assert ("Harsh braking 3 times on 3 trips" in coaching(client)) == is_found
+
+
+def test_coaching_invents_nothing_and_keeps_to_the_chosen_driver(client, database):
+    add_trip(database, "2026-05-26 08:00", driver="A", score_braking=97)
+    add_trip(database, driver="A", score_braking=99)
+    add_reports(database, add_trip(database, driver="B", score_braking=40), event(5))
+    text = coaching(client, "?driver=A")
+    for words in ("Nothing is clearly better", "Nothing: every part", "None were", "Nowhere"):
+        assert words in text
+    text = coaching(client, "?driver=B")
+    assert "That needs scored trips" in text and "Braking , which scores 40" in text
