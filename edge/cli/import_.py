@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping
@@ -13,17 +14,18 @@ from edge.cli.progress import Progress
 from edge.cli.upload import until_terminated
 from edge.config import Config
 from edge.errors import EdgeError
+from edge.names import checked_name
 from edge.results import UNKNOWN
-from edge.store import queries
+from edge.store import queries, vehicles
 from edge.store.database import Database, Row, reading, require_sound, writing
 from edge.store.edits import name_vehicle
 from edge.store.merge import merge
-from edge.upload import vehicles
 
-_FATES = {
+_COUNT_WORDS = {
     "updated": "updated",
     "unchanged": "already here",
     "deleted": "left out, as deleted here",
+    "conflict": "conflicting edit(s)",
     "impact": "impact(s)",
     "skipped": "bad message(s) skipped",
 }
@@ -53,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config = options.config_from(args)
     database = config.storage.database
-    namings = [vehicles.split_naming(text) for text in args.name]
+    namings = [_split_naming(text) for text in args.name]
     names = [name for box_id, name in namings if box_id is None]
     if not (args.files or args.broker or args.watch or namings):
         raise EdgeError("name a database to import, or give --broker URL")
@@ -64,16 +66,28 @@ def run(args: argparse.Namespace) -> None:
             if database.exists() and path.samefile(database):
                 raise EdgeError(f"{path} is the database to import into: name another with --db")
             _require_sound(source, path)
+            if names and (count := len(vehicles.box_ids(source))) != 1:
+                raise EdgeError(f"{path} holds {count} boxes: name each with --name BOX=NAME")
     if args.files or namings:
         with writing(database, create=True) as db:
             for number, path in enumerate(args.files):
-                _import_file(db, path, names[number] if names else None)
+                try:
+                    _import_file(db, path, names[number] if names else None)
+                except (EdgeError, OSError, sqlite3.DatabaseError) as error:
+                    left = ", ".join(map(str, args.files[number:]))
+                    raise EdgeError(f"{error}; still to import: {left}") from None
             for box_id, name in namings:
                 if box_id:
                     name_vehicle(db, box_id, name)
     if args.broker or args.watch:
         _subscribe(config, args)
     _print_vehicles(database)
+
+
+def _split_naming(text: str) -> tuple[str | None, str]:
+    """Read NAME, or BOX=NAME with a box's id."""
+    both = re.fullmatch("([0-9a-f]{12})=(.*)", text, re.DOTALL)
+    return (both[1], checked_name(both[2])) if both else (None, checked_name(text))
 
 
 def _require_sound(source: Database, path: Path) -> None:
@@ -85,15 +99,19 @@ def _require_sound(source: Database, path: Path) -> None:
 
 def _import_file(db: Database, path: Path, name: str | None) -> None:
     with reading(path) as source, Progress(plain(path.name)) as progress:
-        try:
-            box_id = name and vehicles.box_to_name(db, source, name)
-        except EdgeError as error:
-            raise EdgeError(f"{path}: {error}") from None
+        box_id = name and vehicles.box_for(db, source, name)
+        had_a_name = box_id and vehicles.name_of(db, box_id)
         count = queries.count_trips(source)
         merged = merge(db, source, on_trip=lambda: progress.advance(1 / count))
         if box_id and name:
-            vehicles.assign(db, source, box_id, name)
-        progress.say(_outcome(path, merged._asdict()))
+            name_here = (had_a_name and vehicles.name_of(db, box_id)) or name
+            vehicles.assign(db, source, box_id, name_here)
+            if name_here != name:
+                how = f"to rename it, give --name {box_id}=NAME"
+                merged.notes.append(f"its vehicle is {name_here!r} here, and stays so; {how}")
+        for note in merged.notes:
+            progress.warn(plain(f"edge import: {path}: {note}"))
+        progress.say(_outcome(path, merged.counts))
 
 
 def _subscribe(config: Config, args: argparse.Namespace) -> None:
@@ -105,9 +123,9 @@ def _subscribe(config: Config, args: argparse.Namespace) -> None:
         pass
     receiver = Receiver(config.storage.database, broker, config.upload)
 
-    def report(fates: Counter[str]) -> None:
-        if not args.watch or fates.keys() & {"added", "updated", "impact"}:
-            print(_outcome(broker.address, fates), flush=True)
+    def report(counts: Counter[str]) -> None:
+        if not args.watch or counts.keys() - {"unchanged", "deleted"}:
+            print(_outcome(broker.address, counts), flush=True)
 
     if args.watch:
         receiver.watch(until_terminated(), report)
@@ -115,15 +133,15 @@ def _subscribe(config: Config, args: argparse.Namespace) -> None:
         report(receiver.receive_once())
 
 
-def _outcome(source: object, fates: Mapping[str, int]) -> str:
-    added = fates.get("added", 0)
-    others = [f"{fates[fate]} {words}" for fate, words in _FATES.items() if fates.get(fate)]
+def _outcome(source: object, counts: Mapping[str, int]) -> str:
+    added = counts.get("added", 0)
+    others = [f"{counts[key]} {words}" for key, words in _COUNT_WORDS.items() if counts.get(key)]
     return ", ".join([f"{plain(source)}: {added} trip{'s' * (added != 1)} added", *others])
 
 
 def _print_vehicles(database: Path) -> None:
     with reading(database) as db:
-        counts = dict(db.execute("SELECT box_id, count(*) FROM trips GROUP BY 1").fetchall())
+        counts = vehicles.trip_counts(db)
         lines = [
             [box["id"], box["vehicle"] or "(no name)", str(counts.get(box["id"], 0)), _health(box)]
             for box in queries.boxes(db)

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from edge.config.section import Section, between
+from edge.errors import EdgeError
+from edge.names import checked_name
 
 LevelG = Annotated[float, between(0.1, 2)]
 LimitKmh = Annotated[float, between(10, 400)]
@@ -40,3 +42,10 @@ class DrivingSettings(Section):
     log: Levels = field(default_factory=Levels)
     beep: Levels = field(default_factory=Levels)
     speed_limit: SpeedLimits = field(default_factory=SpeedLimits)
+
+    def check(self) -> None:
+        try:
+            name = checked_name(self.default_driver) if self.default_driver else None
+        except EdgeError as error:
+            raise ValueError(f"default_driver: {error}") from None
+        object.__setattr__(self, "default_driver", name)

@@ -17,7 +17,7 @@ from edge.replay.job import DEMO, Advance, Job, Outcome, run_job
 from edge.replay.workers import in_order
 from edge.store import edits, queries
 from edge.store.database import Database, Row, reading, sibling, writing
-from edge.store.merge import merge
+from edge.store.merge import Merged, merge
 
 
 @dataclass(frozen=True)
@@ -137,23 +137,31 @@ def _collect(
     with reading(scratch) as source:
         rows = sorted(queries.list_trips(source), key=lambda row: row["id"])
         outcome.trips = queries.trips_json(source, rows)
-        merged = merge(db, source, revive=True) if db else None
+        merged = merge(db, source, revive=True, by_samples=is_kept) if db else Merged()
     scratch.unlink()
     for n, (row, trip) in enumerate(zip(rows, outcome.trips, strict=True), start=1):
         if db and is_kept:
-            trip |= _as_stored(db, row, outcome.recording["notes"])
+            stored = queries.find_trip(db, merged.stored_as.get(row["uuid"], row["uuid"]))
+            trip |= _as_stored(db, row, stored, outcome.recording["notes"])
         else:
             trip["id"] = trips_before + n
     outcome.recording["trips"] = [trip["id"] for trip in outcome.trips]
-    outcome.recording["newly_stored"] = merged.added if merged and is_kept else 0
+    outcome.recording["newly_stored"] = merged.counts["added"] if is_kept else 0
+    outcome.recording["notes"] += merged.notes
 
 
-def _as_stored(db: Database, fresh: Row, notes: list[str]) -> Row:
-    stored = queries.find_trip(db, fresh["uuid"])
+def _as_stored(db: Database, fresh: Row, stored: Row, notes: list[str]) -> Row:
+    if stored["uuid"] != fresh["uuid"]:
+        is_as_replayed = (stored["recording"], stored["end_s"]) == (
+            fresh["recording"],
+            fresh["end_s"],
+        )
+        outcome = "now holds all that this recording has of it" if is_as_replayed else "stays"
+        notes.append(f"this drive was stored before, as trip {stored['id']}, which {outcome}")
     if stored["judged_by"] == fresh["judged_by"]:
         return queries.trips_json(db, [stored])[0]
     notes.append(
         f"trip {stored['id']} stays stored as other models or settings judged it; "
         "`edge rejudge` changes that"
     )
-    return {"id": stored["id"]}
+    return {"id": stored["id"], "uuid": stored["uuid"]}

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from edge.errors import EdgeError
-from edge.store import rows, schema, sql
-from edge.store.edits import checked_name, unenrol_trip
+from edge.names import checked_name
+from edge.store import history, rows, schema, sql
+from edge.store.edits import unenrol_trip
 from edge.store.queries import driver_names, find_trip, parked_impacts
 from edge.store.scrubbing import SMALL_TABLES, erase_rows, rewrite
 from edge.store.sql import BUSY_TIMEOUT_S, Database, Row, in_turns, transaction
@@ -44,16 +45,15 @@ def forget_driver(db: Database, name: str) -> None:
         if name not in driver_names(db):
             raise EdgeError(f"no driver {name!r}; `edge drivers` lists them")
         db.execute("DELETE FROM drivers WHERE name = ?", (name,))
-        db.execute(
-            "UPDATE trips SET user_driver = NULL, driver_edited = 1, revision = revision + 1"
-            " WHERE user_driver = ?",
-            (name,),
-        )
-        db.execute(
-            "UPDATE trips SET recognised_driver = NULL, driver_confidence = NULL,"
-            " driver_status = 'unknown', revision = revision + 1 WHERE recognised_driver = ?",
-            (name,),
-        )
+        unnamed = {
+            "user_driver": {"user_driver": None},
+            "recognised_driver": dict.fromkeys(("recognised_driver", "driver_confidence"))
+            | {"driver_status": "unknown"},
+        }
+        for column, values in unnamed.items():
+            for trip in sql.select(db, f"SELECT id, uuid FROM trips WHERE {column} = ?", [name]):
+                with history.editing(db, "trips", trip["uuid"]):
+                    rows.revise(db, trip["id"], values)
 
 
 @contextmanager
@@ -119,4 +119,5 @@ def _erase_impacts(db: Database, condition: str, value: str | int) -> None:
 def _leave_tombstone(db: Database, uuid: str) -> None:
     """A digest of the UUID is all that stays, to keep an import from bringing it back."""
     db.execute("INSERT OR IGNORE INTO deleted VALUES (?)", (rows.tombstone(uuid),))
+    db.execute("DELETE FROM edit_history WHERE item = ?", (uuid,))
     db.execute("DELETE FROM uploads WHERE item IN (?1, 'driver:' || ?1)", (uuid,))

@@ -1,24 +1,13 @@
 """What people change: a trip's driver, a vehicle's name, the enrolled drivers, a new judgement."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from edge.errors import EdgeError
+from edge.names import checked_name
 from edge.results import Alert, Event, Second, Trip
-from edge.store import columns, rows
+from edge.store import columns, history, rows
 from edge.store.queries import find_trip
 from edge.store.sql import Database, scalar, transaction
-
-LONGEST_NAME = 80
-
-
-def checked_name(name: str) -> str:
-    """A driver's or a vehicle's name, as it is stored."""
-    name = unicodedata.normalize("NFC", name.strip())
-    has_controls = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name)
-    if has_controls or not 0 < len(name) <= LONGEST_NAME:
-        raise EdgeError(f"a name takes 1 to {LONGEST_NAME} characters on one line: {name[:90]!r}")
-    return name
 
 
 def set_driver(db: Database, trip_id: int, name: str | None) -> None:
@@ -27,7 +16,8 @@ def set_driver(db: Database, trip_id: int, name: str | None) -> None:
     with transaction(db):
         trip = find_trip(db, trip_id)
         if trip["user_driver"] != name:
-            rows.revise(db, trip_id, {"user_driver": name, "driver_edited": True})
+            with history.editing(db, "trips", trip["uuid"]):
+                rows.revise(db, trip_id, {"user_driver": name})
             unenrol_trip(db, trip["uuid"], except_for=name)
 
 
@@ -45,7 +35,8 @@ def name_vehicle(db: Database, box_id: str, name: str | None) -> None:
     name = None if name is None else checked_name(name)
     with transaction(db):
         rows.add_box(db, box_id)
-        db.execute("UPDATE boxes SET vehicle = ? WHERE id = ?", (name, box_id))
+        with history.editing(db, "boxes", box_id):
+            db.execute("UPDATE boxes SET vehicle = ? WHERE id = ?", (name, box_id))
 
 
 def driver_profiles(db: Database) -> dict[str, str]:
@@ -73,12 +64,13 @@ def replace_judgement(
         stored = find_trip(db, trip_id)
         if stored["journal_key"]:
             raise EdgeError(f"trip {trip_id} is still being recorded")
-        values = columns.summary_values(trip) | {"state": stored["state"]}
+        values = columns.summary_values(trip) | {name: stored[name] for name in ("state", "end_s")}
         if stored["start_utc_s"] is not None:
             ahead_s = stored["start_utc_s"] - stored["start_s"]
             values["start_utc_s"] = trip.start_s + ahead_s
             seconds = [second._replace(utc_s=second.time_s + ahead_s) for second in seconds]
-        rows.revise(db, trip_id, values)
+        with history.editing(db, "trips", stored["uuid"], always=history.JUDGEMENT):
+            rows.revise(db, trip_id, values)
         rows.replace_items(db, trip_id, Second, seconds)
         rows.replace_items(db, trip_id, Event, events)
         rows.replace_items(db, trip_id, Alert, alerts)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edge.errors import EdgeError
 from edge.results import PROPENSITIES, ROADS, STYLES
-from edge.store import rows
+from edge.store import history, rows
 from edge.store.queries import find_trip, list_trips
 from edge.store.sql import Database, Row, transaction
 
@@ -61,20 +61,21 @@ def set_label(
         if value is not None:
             new.append(Label(kind, value, *(stretch_s or (None, None))))
         if set(new) != set(old):
-            replace_labels(db, trip_id, new)
-            rows.revise(db, trip_id, {"labels_edited": True})
+            _replace_labels(db, trip, new)
 
 
 def clear_labels(db: Database, trip_id: int) -> None:
     with transaction(db):
         if trip_labels(db, trip_id):
-            replace_labels(db, trip_id, [])
-            rows.revise(db, trip_id, {"labels_edited": True})
+            _replace_labels(db, find_trip(db, trip_id), [])
 
 
-def replace_labels(db: Database, trip_id: int, labels: list[Label]) -> None:
-    db.execute("DELETE FROM labels WHERE trip_id = ?", (trip_id,))
-    db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?)", [(trip_id, *x) for x in labels])
+def _replace_labels(db: Database, trip: Row, labels: list[Label]) -> None:
+    with history.editing(db, "trips", trip["uuid"]):
+        db.execute("DELETE FROM labels WHERE trip_id = ?", (trip["id"],))
+        sql = "INSERT INTO labels VALUES (?, ?, ?, ?, ?)"
+        db.executemany(sql, [(trip["id"], *label) for label in labels])
+        rows.revise(db, trip["id"], {})
 
 
 def _within(trip: Row, kind: str, start_s: float, end_s: float) -> tuple[float, float]:

@@ -36,21 +36,32 @@ def migrate(db: Database) -> None:
                 table.add_column(column.name, column.type, not_null_default=column.default)
                 if column.in_old_rows:
                     db.execute(f"UPDATE {column.table} SET {column.name} = {column.in_old_rows}")
+        new_tables = _new_tables(db) if version else set()
         schema.create_missing(db)
+        for name in new_tables & schema.IN_NEW_TABLES.keys():
+            db.execute(f"INSERT INTO {name} {schema.IN_NEW_TABLES[name]}")
         db.execute(f"PRAGMA user_version = {schema.FORMAT}")
         db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
 
 
 def stand_in(db: Database) -> dict[str, str]:
     """Make the missing tables as empty temporary ones. Return a SELECT for each outdated table."""
-    present = {name for (name,) in db.execute("SELECT name FROM main.sqlite_master")}
-    for table in schema.TABLES.keys() - present:
+    new_tables = _new_tables(db)
+    is_empty = "trips" in new_tables
+    selects = {
+        t: sql for t, sql in schema.IN_NEW_TABLES.items() if t in new_tables and not is_empty
+    }
+    for table in new_tables - selects.keys():
         db.execute(f"CREATE TEMP TABLE {table} {schema.TABLES[table]}")
     added: dict[str, str] = {}
     for column in _new_columns(db):
         value = column.in_old_rows or scalar(db, "SELECT quote(?)", [column.default])
         added[column.table] = added.get(column.table, "") + f", {value} AS {column.name}"
-    return {table: f"SELECT *{columns} FROM main.{table}" for table, columns in added.items()}
+    return selects | {table: f"SELECT *{new} FROM main.{table}" for table, new in added.items()}
+
+
+def _new_tables(db: Database) -> set[str]:
+    return schema.TABLES.keys() - {n for (n,) in db.execute("SELECT name FROM main.sqlite_master")}
 
 
 def _new_columns(db: Database) -> list[_NewColumn]:

@@ -94,6 +94,13 @@ TABLES = {
         revision INTEGER NOT NULL,
         PRIMARY KEY (item, broker)
     )""",
+    "edit_history": """(
+        item TEXT NOT NULL,
+        field TEXT NOT NULL,
+        ids TEXT NOT NULL,
+        made_here INTEGER NOT NULL,
+        PRIMARY KEY (item, field)
+    )""",
     "deleted": "(uuid_sha256 TEXT PRIMARY KEY) WITHOUT ROWID",
     "journal": "(slot INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL)",
 }
@@ -110,6 +117,22 @@ INDEXES = {
 # Where a new column's default is wrong for the rows that an older format holds:
 # "table.column", and SQL for its value from that row's older columns.
 IN_OLD_ROWS: dict[str, str] = {}
+# What a new table holds from the start in an older file: a SELECT of that file's tables.
+IN_NEW_TABLES = {
+    # Format 1 kept only flags for its edits. A revision raised here may have been a `rejudge`.
+    "edit_history": " UNION ALL ".join(
+        f"SELECT {key} AS item, '{field}' AS field, '' AS ids, 1 AS made_here FROM main.{rows}"
+        for key, field, rows in (
+            ("id", "name", "boxes WHERE vehicle NOTNULL"),
+            ("uuid", "driver", "trips WHERE driver_edited"),
+            ("uuid", "judgement", "trips WHERE revision > merged_revision"),
+            *(
+                ("uuid", f"{kind} label", "trips WHERE labels_edited")
+                for kind in ("style", "road", "propensity")
+            ),
+        )
+    ),
+}
 
 # Deleting a trip erases its rows in each of these.
 TABLES_OF_A_TRIP = tuple(table for table, body in TABLES.items() if _OF_A_TRIP in body)

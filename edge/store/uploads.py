@@ -1,9 +1,13 @@
 """What each broker has accepted. Whatever has a higher revision than that is waiting."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 
-from edge.store.sql import Database, transaction
+from edge.store.queries import TRIPS
+from edge.store.sql import Database, Row, scalar, select, transaction
 
+DRIVER_NOTICE = "driver:"  # before a trip's UUID, as the item of its notice
+_AMONG_IDS = "id IN (SELECT value FROM json_each(?))"
 _WAITING = (
     "SELECT id FROM {} WHERE revision >"
     " coalesce((SELECT revision FROM uploads WHERE item = uuid AND broker = ?), 0)"
@@ -19,6 +23,42 @@ def waiting_trips(db: Database, broker: str) -> list[int]:
 def waiting_impacts(db: Database, broker: str) -> list[int]:
     sql = _WAITING.format("impacts") + " ORDER BY id"
     return [impact_id for (impact_id,) in db.execute(sql, (broker,))]
+
+
+def waiting_driver_notices(db: Database, broker: str) -> list[int]:
+    sql = (
+        "SELECT id FROM trips WHERE driver_status = 'unrecognised' AND user_driver IS NULL"
+        " AND state != 'moving'"
+        " AND NOT EXISTS (SELECT 1 FROM uploads WHERE item = ? || uuid AND broker = ?)"
+    )
+    return [trip_id for (trip_id,) in db.execute(sql, (DRIVER_NOTICE, broker))]
+
+
+def fingerprint(db: Database) -> object:
+    """Changes when there is news, and is much quicker than listing what waits."""
+    totals = "SELECT count(*), max(id), total(revision) FROM"
+    sql = f"{totals} trips WHERE state != 'moving' UNION ALL {totals} impacts"
+    return db.execute(sql).fetchall()
+
+
+def trips_to_send(db: Database, ids: Sequence[int]) -> list[Row]:
+    """Without those that have been deleted, or have moved on, since they were listed."""
+    sql = f"SELECT trips.*, vehicle FROM {TRIPS} WHERE trips.{_AMONG_IDS} AND state != 'moving'"
+    return select(db, f"{sql} ORDER BY trips.id", [json.dumps(ids)])
+
+
+def impacts_to_send(db: Database, ids: Sequence[int]) -> list[Row]:
+    return select(db, f"SELECT * FROM impacts WHERE {_AMONG_IDS}", [json.dumps(ids)])
+
+
+def count_sent_trips(db: Database, broker: str, box_id: str) -> int:
+    sql = "SELECT count(*) FROM trips JOIN uploads ON item = uuid WHERE broker = ? AND box_id = ?"
+    return int(scalar(db, sql, (broker, box_id)))
+
+
+def requeue_all(db: Database, broker: str) -> None:
+    with transaction(db):
+        db.execute("DELETE FROM uploads WHERE broker = ?", (broker,))
 
 
 def mark_accepted(db: Database, broker: str, items: Iterable[tuple[str, int]]) -> None:

@@ -42,7 +42,9 @@ def messages(database: Path, settings: UploadSettings, own_box_id: str) -> list[
 
 def _last_trip(settings: UploadSettings, box: Row, trip: Row) -> Message:
     topic = payloads.topic(settings.topic_prefix, box["id"], "last_trip")
-    return Message(topic, payloads.encode("last_trip", trip | {"box_id": box["id"]}), retain=True)
+    return Message(
+        topic, payloads.encode("last_trip", trip | {"box_id": box["id"]}), retain=True, qos=0
+    )
 
 
 def _discovery(settings: UploadSettings, box: Row, kind: str, key: str, sensor: Row) -> Message:

@@ -1,85 +1,107 @@
 """Storing what a broker delivers. Anyone may have sent it, so nothing is taken on trust."""
 
+import logging
 import math
 import time
+from collections import Counter
 from typing import Any
 
 from edge.errors import EdgeError
+from edge.fields import fields_of
 from edge.results import Alert, Event, Gap
-from edge.store import merge, rows, uploads
-from edge.store.database import Database, Row, scalar, select
+from edge.store import columns, history, merge, uploads, vehicles
+from edge.store.database import Database, Row
+from edge.store.history import History, Version
+from edge.store.merge_trip import Copy
 from edge.units import KMH_PER_MPS
 from edge.upload import payloads
 from edge.upload.payloads import Json
 
+log = logging.getLogger(__name__)
+
 KINDS = ("trip", "impact", "health")
+_COLUMNS = {
+    *(field.name for field in columns.SUMMARY),
+    *("uuid", "revision", "box_id", "power_lost_count", "moved_unrecorded", "start_jump_m"),
+}
 
 
-def store(db: Database, destination: str, topic: str, payload: bytes | bytearray) -> str:
-    """Return a trip's fate, or else the kind. A bad message raises EdgeError before any write."""
-    box_id, _, kind = topic.rpartition("/")
+def store(db: Database, destination: str, topic: str, payload: bytes | bytearray) -> merge.Counts:
+    """Count what became of a trip, or an "impact". A bad message raises before any write."""
+    box_topic, _, kind = topic.rpartition("/")
     if kind not in KINDS:
         raise EdgeError("not one of edge's topics")
-    values = payloads.decode(kind, payload)
+    values, left_out = payloads.decode(kind, payload)
     # Access rules tie a login to a topic. That holds for the data only if the two agree.
-    if values["box_id"] != box_id.rpartition("/")[2]:
+    if values["box_id"] != box_topic.rpartition("/")[2]:
         raise EdgeError("its box_id is not the one in its topic")
     if kind == "health":
-        rows.add_box(db, values["box_id"])
-        sql = "UPDATE boxes SET health = ?1, seen_utc_s = ?2 WHERE id = ?3 AND health IS NOT ?1"
-        db.execute(sql, (payloads.compact(values).decode(), time.time(), values["box_id"]))
-        return kind
+        vehicles.save_health(db, values["box_id"], payloads.compact(values).decode(), time.time())
+        return Counter()
     table = f"{kind}s"
     stored = _own(db, table, values["uuid"], values["box_id"])
     if kind == "impact":
-        _own(db, "trips", values["trip_uuid"], values["box_id"])
+        _own(db, "trips", values.get("trip_uuid"), values["box_id"])
         if stored and stored["revision"] >= values["revision"]:
-            return "repeated impact"
+            return Counter()
         merge.merge_impact(db, values)
-        fate = kind
+        counts = Counter(impact=1)
     elif stored and stored["merged_revision"] is None:
-        return "unchanged"  # it was recorded here, and no copy knows better
+        return Counter(unchanged=1)  # it was recorded here, and no copy knows better
     else:
-        fate = _store_trip(db, values)
-    revision = scalar(db, f"SELECT revision FROM {table} WHERE uuid = ?", (values["uuid"],))
-    if revision and fate != "unchanged":  # so that `edge upload` does not send it back
-        uploads.mark_accepted(db, destination, [(values["uuid"], revision)])
-    return fate
+        counts = _store_trip(db, values)
+    if not counts["unchanged"] and (row := history.find_row(db, table, values["uuid"])):
+        # So that `edge upload` does not send it back.
+        uploads.mark_accepted(db, destination, [(row["uuid"], row["revision"])])
+        if left_out:
+            more = f", and {len(left_out) - 3} more" * (len(left_out) > 3)
+            log.warning("%s %d lacks a part: %s%s", kind, row["id"], "; ".join(left_out[:3]), more)
+    return counts
 
 
 def _own(db: Database, table: str, uuid: str | None, box_id: str) -> Row | None:
     """The stored trip or impact, if there is one. It must be this box's."""
-    for stored in select(db, f"SELECT * FROM {table} WHERE uuid = ?", [uuid]):
-        if stored["box_id"] != box_id:
-            raise EdgeError(f"{uuid} belongs to another box")
-        return stored
-    return None
+    stored = history.find_row(db, table, uuid) if uuid else None
+    if stored and stored["box_id"] != box_id:
+        raise EdgeError(f"{uuid} belongs to another box")
+    return stored
 
 
-def _store_trip(db: Database, trip: Json) -> str:
-    is_set = trip["driver_status"] == "set"
-    distance_km, speed_kmh = trip["distance_km"], trip["max_speed_kmh"]
-    columns = trip | {
-        "end_s": round(trip["start_s"] + trip["duration_s"], 6),
-        "distance_m": None if distance_km is None else distance_km * 1000,
-        "max_speed_mps": None if speed_kmh is None else speed_kmh / KMH_PER_MPS,
-        **{f"score_{part}": score for part, score in trip["score_parts"].items()},
-        **{f"{style}_s": seconds for style, seconds in trip["style_seconds"].items()},
-        "user_driver": trip["driver"] if is_set else None,
-        "recognised_driver": None if is_set else trip["driver"],
-        "driver_status": "unknown" if is_set else trip["driver_status"],
-    }
-    return merge.merge_summary(
-        db,
-        columns,
-        _items(Event, trip["events"]),
-        _items(Alert, trip["alerts"]),
-        _items(Gap, trip["gaps"]),
-    )
+def _store_trip(db: Database, trip: Json) -> merge.Counts:
+    spread = trip | {f"score_{part}": x for part, x in trip.get("score_parts", {}).items()}
+    spread |= {f"{style}_s": x for style, x in trip.get("style_seconds", {}).items()}
+    row = {name: value for name, value in spread.items() if name in _COLUMNS}
+    row["end_s"] = round(trip["start_s"] + trip["duration_s"], 6)
+    row.setdefault("state", "standing" if trip.get("provisional") else "parked")
+    for key, column, factor in (
+        ("distance_km", "distance_m", 1000),
+        ("max_speed_kmh", "max_speed_mps", 1 / KMH_PER_MPS),
+    ):
+        if key in trip:
+            row[column] = trip[key] and trip[key] * factor
+    known = {field.name for field in history.EDITABLE}
+    edits = {name: History(ids) for name, ids in trip.get("edits", {}).items() if name in known}
+    if trip.get("driver_status") == "set":
+        row["user_driver"] = trip.get("driver")
+        del row["driver_status"]
+        row.pop("driver_confidence", None)
+        edits.setdefault(history.DRIVER.name, History())  # the first release sends no ids
+    elif "driver" in trip:
+        row |= {"user_driver": None, "recognised_driver": trip["driver"]}
+    name_edits = edits.pop(history.VEHICLE_NAME.name, None)
+    has_name = name_edits or trip.get("vehicle")
+    vehicle = Version([trip.get("vehicle")], name_edits or History()) if has_name else None
+    lists = {Event: "events", Alert: "alerts", Gap: "gaps"}
+    reports = {kind: _items(kind, trip[key]) for kind, key in lists.items() if key in trip}
+    return merge.merge_summary(db, Copy(row, edits, reports=reports), vehicle)
 
 
 def _items(kind: Any, objects: list[Json]) -> list[Any]:
-    return [
-        kind._make(math.nan if item.get(key) is None else item[key] for key in kind._fields)
-        for item in objects
-    ]
+    blanks = {
+        f.name: f.default if f.is_optional or f.default is not None else _BLANK_OF_TYPE[f.type]
+        for f in fields_of(kind)
+    }
+    return [kind(**blanks | {k: v for k, v in item.items() if v is not None}) for item in objects]
+
+
+_BLANK_OF_TYPE = {float: math.nan, str: "", int: 0, bool: False}

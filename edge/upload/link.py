@@ -7,7 +7,7 @@ import socket
 import ssl
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5
@@ -37,12 +37,15 @@ class Message(NamedTuple):
     payload: bytes
     retain: bool = False
     key: tuple[str, int] | None = None  # its item and revision, if the database queues it
+    qos: int = 1  # at 0 a broker neither answers, nor keeps it for those who are away
 
 
 class Link:
-    """Connects when it is made. The broker keeps what comes for `topics` while we are away."""
+    """Connects when it is made. `topics` to subscribe to each have their QoS."""
 
-    def __init__(self, broker: Broker, client_id: str, topics: Sequence[str] = ()) -> None:
+    def __init__(
+        self, broker: Broker, client_id: str, topics: Mapping[str, int] | None = None
+    ) -> None:
         self._broker = broker
         self._connack: tuple[ConnectFlags, ReasonCode, Properties] | None = None
         self._answers: dict[int, list[ReasonCode]] = {}  # by packet id
@@ -64,7 +67,7 @@ class Link:
         self._client.disconnect()
 
     def send(self, messages: Iterable[Message]) -> Iterator[tuple[Message, ReasonCode]]:
-        """Publish at QoS 1, a few at a time, and yield each with the broker's verdict."""
+        """Publish a few at a time, and yield each with the broker's verdict."""
         window = min(self._limit("ReceiveMaximum", _MAX_IN_FLIGHT), _MAX_IN_FLIGHT)
         max_bytes = min(self._limit("MaximumPacketSize", MAX_MESSAGE_BYTES), MAX_MESSAGE_BYTES)
         can_retain = bool(self._limit("RetainAvailable", 1))
@@ -75,7 +78,8 @@ class Link:
                 yield message, ReasonCode(PacketTypes.DISCONNECT, "Packet too large")
                 continue
             retain = message.retain and can_retain
-            in_flight[self._client.publish(message.topic, message.payload, 1, retain).mid] = message
+            sending = self._client.publish(message.topic, message.payload, message.qos, retain)
+            in_flight[sending.mid] = message
             if len(in_flight) >= window:
                 yield from self._verdicts(in_flight)
         while in_flight:
@@ -142,8 +146,8 @@ class Link:
             raise self._error("does not acknowledge messages (QoS 1), so trips could be lost")
         self.session_was_kept = flags.session_present
 
-    def _subscribe(self, topics: Sequence[str]) -> None:
-        self._client.subscribe([(topic, 1) for topic in topics])
+    def _subscribe(self, topics: Mapping[str, int]) -> None:
+        self._client.subscribe(list(topics.items()))
         self._wait_for(lambda: self._answers)
         for topic, verdict in zip(topics, self._answers.popitem()[1], strict=False):
             if verdict.is_failure:

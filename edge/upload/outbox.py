@@ -1,21 +1,19 @@
 """The database as a queue: what waits for a broker, as messages."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from edge.config.upload import UploadSettings
-from edge.store import uploads
-from edge.store.database import Database, Row, reading, select, transaction, writing
-from edge.store.queries import TRIPS, VEHICLE, trips_json
+from edge.store import history, uploads
+from edge.store.database import Database, Row, reading, transaction, writing
+from edge.store.queries import trips_json
 from edge.store.rows import was_deleted
+from edge.store.uploads import DRIVER_NOTICE
 from edge.upload import payloads
 from edge.upload.broker import Broker
 from edge.upload.link import Message
 
 BATCH = 200  # messages to a look at the database, and to a commit that the daemon might wait for
-_NOTICE = "driver:"  # before a trip's UUID, as the item of its notice
-_AMONG_IDS = "id IN (SELECT value FROM json_each(?))"
 
 
 def destination(broker: Broker, settings: UploadSettings) -> str:
@@ -31,11 +29,8 @@ class Outbox:
         self._destination = destination(broker, settings)
 
     def fingerprint(self) -> object:
-        """Changes when there is news, and is much quicker than listing what waits."""
-        totals = "SELECT count(*), max(id), total(revision) FROM"
         with reading(self._database, with_journal=False) as db:
-            sql = f"{totals} trips WHERE state != 'moving' UNION ALL {totals} impacts"
-            return db.execute(sql).fetchall()
+            return uploads.fingerprint(db)
 
     def batches(self) -> Iterator[list[Message]]:
         """Impacts and notices first, then trips from the oldest."""
@@ -57,42 +52,40 @@ class Outbox:
         if keys:
             with writing(self._database) as db, transaction(db):
                 # A trip that was deleted meanwhile must leave no trace here either.
-                kept = [key for key in keys if not was_deleted(db, key[0].removeprefix(_NOTICE))]
+                kept = [
+                    key for key in keys if not was_deleted(db, key[0].removeprefix(DRIVER_NOTICE))
+                ]
                 uploads.mark_accepted(db, self._destination, kept)
 
     def requeue_all(self) -> None:
         with writing(self._database) as db:
-            db.execute("DELETE FROM uploads WHERE broker = ?", (self._destination,))
+            uploads.requeue_all(db, self._destination)
+
+    def count_sent_trips(self, box_id: str) -> int:
+        with reading(self._database, with_journal=False) as db:
+            return uploads.count_sent_trips(db, self._destination, box_id)
 
     def _waiting_notices(self, db: Database) -> list[int]:
-        if not self._settings.send_unrecognised_drivers:
-            return []
-        sql = (
-            "SELECT id FROM trips WHERE driver_status = 'unrecognised' AND user_driver IS NULL"
-            " AND state != 'moving'"
-            " AND NOT EXISTS (SELECT 1 FROM uploads WHERE item = ? || uuid AND broker = ?)"
-        )
-        return [trip_id for (trip_id,) in db.execute(sql, (_NOTICE, self._destination))]
+        is_wanted = self._settings.send_unrecognised_drivers
+        return uploads.waiting_driver_notices(db, self._destination) if is_wanted else []
 
     def _impacts(self, db: Database, ids: Sequence[int]) -> Iterator[Message]:
-        for impact in select(db, f"SELECT * FROM impacts WHERE {_AMONG_IDS}", [json.dumps(ids)]):
+        for impact in uploads.impacts_to_send(db, ids):
             yield self._message("impact", impact, impact["uuid"])
 
     def _notices(self, db: Database, ids: Sequence[int]) -> Iterator[Message]:
-        for trip in _trip_rows(db, ids):
-            yield self._message("driver", trip, _NOTICE + trip["uuid"])
+        for trip in uploads.trips_to_send(db, ids):
+            yield self._message("driver", trip, DRIVER_NOTICE + trip["uuid"])
 
     def _trips(self, db: Database, ids: Sequence[int]) -> Iterator[Message]:
-        trips, may_tell = _trip_rows(db, ids), self._settings.send_unrecognised_drivers
+        trips, may_tell = uploads.trips_to_send(db, ids), self._settings.send_unrecognised_drivers
         for trip, summary in zip(trips, trips_json(db, trips), strict=True):
             values = trip | summary | {"provisional": trip["state"] == "standing"}
-            if trip["vehicle"] == trip["box_id"]:
-                values["vehicle"] = None
             if trip["user_driver"]:
                 values |= {"driver_status": "set", "driver_confidence": None}
             elif trip["driver_status"] == "unrecognised" and not may_tell:
                 values |= {"driver_status": "unknown", "driver_confidence": None}
-            yield self._message("trip", values, trip["uuid"])
+            yield self._message("trip", values | {"edits": _edits(db, trip)}, trip["uuid"])
 
     def _message(self, kind: str, values: Row, item: str) -> Message:
         topic = payloads.topic(self._settings.topic_prefix, values["box_id"], kind)
@@ -100,7 +93,13 @@ class Outbox:
         return Message(topic, payload, key=(item, values["revision"]))
 
 
-def _trip_rows(db: Database, ids: Sequence[int]) -> list[Row]:
-    """Without those that have been deleted, or have moved on, since they were listed."""
-    sql = f"SELECT trips.*, {VEHICLE} AS vehicle FROM {TRIPS} WHERE trips.{_AMONG_IDS}"
-    return select(db, f"{sql} AND state != 'moving' ORDER BY trips.id", [json.dumps(ids)])
+def _edits(db: Database, trip: Row) -> dict[str, Sequence[str]]:
+    """The ids of the edits behind the values that a summary holds."""
+    known = history.histories(db, trip["uuid"]) | history.histories(db, trip["box_id"])
+    driver = history.DRIVER if trip["user_driver"] else history.RECOGNITION
+    sent = {*payloads.SHAPES["trip"], *history.DRIVER.columns, *driver.columns}
+    return {
+        field.name: known[field.name].ids
+        for field in history.EDITABLE
+        if field.name in known and field.columns and sent.issuperset(field.columns)
+    }

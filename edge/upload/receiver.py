@@ -10,12 +10,13 @@ from threading import Event
 
 from edge.config.upload import UploadSettings
 from edge.errors import EdgeError
-from edge.store import identity
-from edge.store.database import transaction, writing
+from edge.store import identity, vehicles
+from edge.store.database import reading, transaction, writing
 from edge.upload import inbox
 from edge.upload.broker import Broker
 from edge.upload.link import Link
 from edge.upload.outbox import BATCH, destination
+from edge.upload.payloads import NewerVersionError
 from edge.upload.retry import keep_connected
 
 log = logging.getLogger(__name__)
@@ -29,22 +30,28 @@ class Receiver:
     def __init__(self, database: Path, broker: Broker, settings: UploadSettings) -> None:
         self._database, self._broker, self._prefix = database, broker, settings.topic_prefix
         self._destination = destination(broker, settings)
+        self._missing: dict[str, int] = {}  # trips, by box, as last told
+        self._has_news = False
 
     def receive_once(self) -> Counter[str]:
-        """Count the fates that `inbox.store` gives, and "skipped"."""
-        fates: Counter[str] = Counter()
+        """The counts of `inbox.store`, and the messages that were "skipped"."""
+        counts: Counter[str] = Counter()
         with self._connect() as link:
-            while batch := self._receive(link):
-                fates += batch
-        return fates
+            while (batch := self._receive(link)) is not None:
+                counts += batch
+        return counts
 
     def watch(self, stop: Event, on_received: Callable[[Counter[str]], None]) -> None:
-        keep_connected(self._connect, lambda link: on_received(self._receive(link)), stop)
+        keep_connected(
+            self._connect, lambda link: on_received(self._receive(link) or Counter()), stop
+        )
 
     def _connect(self) -> Link:
         name = os.fsencode(f"{identity.box_id()} {self._database.resolve()} {self._prefix}")
         client_id = f"edgehome{hashlib.sha256(name).hexdigest()[:15]}"
-        link = Link(self._broker, client_id, [f"{self._prefix}/+/{kind}" for kind in inbox.KINDS])
+        # Health is retained, so it needs no room in the queue that the broker keeps for us.
+        topics = {f"{self._prefix}/+/{kind}": int(kind != "health") for kind in inbox.KINDS}
+        link = Link(self._broker, client_id, topics)
         if not link.session_was_kept:
             log.warning(
                 "new subscription: for trips that a box sent before now, run "
@@ -52,18 +59,42 @@ class Receiver:
             )
         return link
 
-    def _receive(self, link: Link) -> Counter[str]:
-        fates: Counter[str] = Counter()
+    def _receive(self, link: Link) -> Counter[str] | None:
+        """None if the broker has nothing."""
         messages = link.receive(QUIET_S, BATCH)
         if not messages:
-            return fates
+            self._warn_of_missing_trips()
+            return None
+        counts: Counter[str] = Counter()
+        settled = []
         with writing(self._database, create=True) as db, transaction(db):
             for message in messages:
                 try:
-                    fates[inbox.store(db, self._destination, message.topic, message.payload)] += 1
+                    counts += inbox.store(db, self._destination, message.topic, message.payload)
+                except NewerVersionError as error:
+                    log.warning(
+                        "left a message on %a with the broker: %s", message.topic[:100], error
+                    )
+                    continue
                 except EdgeError as error:
                     log.warning("skipped a message on %a: %s", message.topic[:100], error)
-                    fates["skipped"] += 1
-        for message in messages:  # only now: after a crash, the broker delivers them again
+                    counts["skipped"] += 1
+                settled.append(message)
+        for message in settled:  # only now: after a crash, the broker delivers them again
             link.acknowledge(message)
-        return fates
+        self._has_news = True
+        return counts
+
+    def _warn_of_missing_trips(self) -> None:
+        if not self._has_news:
+            return
+        with reading(self._database, with_journal=False) as db:
+            missing = vehicles.missing_trips(db)
+        for box_id, count in missing.items() - self._missing.items():
+            log.warning(
+                "%d trip(s) that box %s sent have not arrived: run `edge upload --resend` on it, "
+                "and see that the broker's max_queued_messages is high enough",
+                count,
+                box_id,
+            )
+        self._missing, self._has_news = missing, False

@@ -2,14 +2,17 @@
 
 import logging
 import secrets
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 from edge.config.upload import UploadSettings
+from edge.errors import EdgeError
 from edge.store import identity, queries
 from edge.store.database import reading, writing
 from edge.upload import home_assistant, payloads
@@ -47,6 +50,7 @@ class Sender:
         self._retained: dict[str, bytes] = {}  # what the broker holds, by topic
         self._health_states: list[str] = []
         self._health_due_s = 0.0
+        self._trips_told: int | None = None
 
     def send_once(self) -> Sent:
         with writing(self._database):  # or the same trips would go out at every run
@@ -83,6 +87,9 @@ class Sender:
         self._last_look = look
         for batch in self.outbox.batches():
             self._send(link, batch, sent)
+        if sent.accepted["trip"] and self._trips_sent() != self._trips_told:
+            self._health_due_s = 0.0
+            self._send(link, self._health_if_due(), sent)
         if self._settings.home_assistant:
             latest = home_assistant.messages(self._database, self._settings, identity.box_id())
             self._send(link, [m for m in latest if self._retained.get(m.topic) != m.payload], sent)
@@ -117,7 +124,15 @@ class Sender:
         if health["state"] == "stopped" and self._is_another_boxes_database():
             return []
         topic = payloads.topic(self._settings.topic_prefix, health["box_id"], "health")
-        return [Message(topic, payloads.encode("health", health), retain=True)]
+        health["trips_sent"] = self._trips_told = self._trips_sent()
+        # At QoS 1 these would fill a receiver's queue at the broker, which then drops trips.
+        return [Message(topic, payloads.encode("health", health), retain=True, qos=0)]
+
+    def _trips_sent(self) -> int | None:
+        """A broker drops in silence when a queue is full. From this a receiver can tell."""
+        with suppress(EdgeError, sqlite3.DatabaseError):
+            return self.outbox.count_sent_trips(identity.box_id())
+        return None
 
     def _is_another_boxes_database(self) -> bool:
         """As on a computer that sends a copy, whose own health is of no interest."""

@@ -1,20 +1,12 @@
-import json
-from contextlib import suppress
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from edge.config.upload import UploadSettings
-from edge.errors import EdgeError
+from edge.cli import import_
 from edge.store import queries
 from edge.store.database import reading, writing
 from edge.store.deletion import delete_trip
-from edge.store.edits import set_driver
-from edge.upload import inbox, payloads
-from edge.upload.broker import broker_from
-from edge.upload.outbox import Outbox
-from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, stored, trip, trip_uuid
+from edge.store.edits import name_vehicle, set_driver
+from edge.upload import inbox
+from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, stored, trip
 
 OTHER = "00000000000b"
 
@@ -41,12 +33,32 @@ def test_files_merge_repeatably_under_their_names(edge, home, van, tmp_path):
     assert vehicles(home) == ["car = 'x'", "van 1", "van 1", "van 1"]
 
 
-def test_a_vehicle_is_renamed_only_by_its_id(edge, home, van):
-    edge("import", van, "--db", home, "--name", "van 1")
-    code, _, err = edge("import", van, "--db", home, "--name", "van 2")
-    assert code == 1 and f"--name {BOX}=NAME" in err
-    edge("import", "--db", home, "--name", f"{BOX}=van 2")
-    assert set(vehicles(home)) == {"van 2"}
+@pytest.mark.parametrize("recording", [None, "drive.csv"])
+def test_repeating_an_import_neither_stops_at_a_rename_nor_undoes_it(
+    edge, home, tmp_path, recording
+):
+    van = store(tmp_path / "van.db", trip(0), recording=recording)
+    car = store(tmp_path / "car.db", trip(1, OTHER), box_id=OTHER, recording=recording)
+    words = ("import", van, car, "--db", home, "--name", "van 1", "--name", "car")
+    edge(*words)
+    box_id = stored(home)[0]["box_id"]
+    edge("import", "--db", home, "--name", f"{box_id}=blue van")
+    store(van, trip(2), recording=recording)
+    store(car, trip(3, OTHER), box_id=OTHER, recording=recording)
+    code, _, err = edge(*words)
+    assert code == 0 and f"--name {box_id}=NAME" in err
+    assert vehicles(home) == ["blue van", "blue van", "car", "car"]
+    assert edge("import", van, "--db", home, "--name", "blue van")[2] == ""
+    assert {t["box_id"] for t in stored(home) if t["vehicle"] == "blue van"} == {box_id}
+
+
+def test_a_failure_says_which_files_are_still_to_import(edge, home, van, tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(import_, "merge", full_disk)
+    code, _, err = edge("import", van, box(tmp_path / "car.db", 1, OTHER), "--db", home)
+    assert code == 1 and "van.db" in err and "car.db" in err
 
 
 def test_recordings_replayed_on_one_computer_can_be_two_vehicles(edge, home, tmp_path):
@@ -144,91 +156,48 @@ def test_a_message_that_could_not_be_stored_comes_again(
     assert "3 trips added" in relay()
 
 
-@pytest.fixture(scope="module")
-def message(tmp_path_factory):
-    settings = UploadSettings("mqtt://127.0.0.1", send_positions=True)
-    path = box(tmp_path_factory.mktemp("box") / "box.db", 1)
-    ((sent,),) = Outbox(path, broker_from(settings), settings).batches()
-    return json.loads(sent.payload)
-
-
-def deliver(db, values, box_id=BOX):
-    return inbox.store(db, "broker", f"edge/{box_id}/trip", json.dumps(values).encode())
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"version": 2},
-        {"type": "health"},
-        {"box_id": OTHER},
-        {"uuid": "1"},
-        {"revision": 2**63},
-        {"revision": True},
-        {"score": 101},
-        {"score": float("nan")},
-        {"distance_km": "far"},
-        {"duration_s": -1},
-        {"start_utc_s": 1e300},
-        {"style": ["normal"]},
-        {"driver": "\x1b[2J"},
-        {"driver": "\ud800"},
-        {"vehicle": "v" * 999},
-        {"score_parts": {}},
-        {"events": [{"kind": "harsh_brake"}]},
-        {"events": None},
-        {"start_lat_deg": 91},
-    ],
-    ids=lambda change: ascii(change)[:40],
-)
-def test_a_bad_correction_changes_nothing(home, message, change):
-    with writing(home, create=True) as db:
-        assert deliver(db, message) == "added"
-        before = list(db.iterdump())
-        with pytest.raises(EdgeError):
-            deliver(db, message | {"revision": 2} | change)
-        assert list(db.iterdump()) == before
-
-
-def test_one_box_cannot_correct_anothers_trip(home, message):
-    with writing(home, create=True) as db:
-        deliver(db, message)
-        with pytest.raises(EdgeError, match="another box"):
-            deliver(db, message | {"revision": 2, "box_id": OTHER}, OTHER)
-
-
-def test_a_trip_recorded_here_is_never_replaced(van, message):
+def test_edits_travel_through_the_broker_also_from_a_restored_box(relay, home, van, tmp_path):
+    backup = van.read_bytes()
+    for name in ("driver B", "driver C"):
+        with writing(van) as db:
+            set_driver(db, 1, name)
+        relay()
+    van.write_bytes(backup)
     with writing(van) as db:
-        assert deliver(db, message | {"revision": 9, "events": []}) == "unchanged"
-        assert len(queries.events(db, queries.find_trip(db, trip_uuid(0))["id"])) == 2
+        set_driver(db, 1, "driver D")
+        name_vehicle(db, BOX, "van 1")
+    assert "'driver C' here and 'driver D' there; it is now 'driver D'" in relay()
+    assert (stored(home)[0]["driver"], stored(home)[0]["vehicle"]) == ("driver D", "van 1")
 
 
-def test_fields_of_a_later_release_are_ignored(home, message):
-    with writing(home, create=True) as db:
-        assert deliver(db, message | {"weather": "rain", "calibration": "x"}) == "added"
-        assert queries.find_trip(db, 1)["calibration"] is None
+@pytest.mark.parametrize("qos", [0, 1], ids=["this release", "the first"])
+def test_health_takes_no_room_in_a_brokers_queue(edge, home, van, start_broker, listen, qos):
+    broker = start_broker("allow_anonymous true", "max_queued_messages 5")
+    edge("import", "--db", home, "--broker", broker.url)
+    listener = listen(broker)
+    edge("upload", "--db", box(van.with_name("empty.db"), 0), "--broker", broker.url)
+    (health,) = listener.messages()
+    for _ in range(30):
+        listener.client.publish(health.topic, health.payload, qos, retain=True)
+    listener.messages()
+    edge("upload", "--db", van, "--broker", broker.url)
+    _, out, err = edge("import", "--db", home, "--broker", broker.url)
+    assert "3 trips added" in out and "stopped, received" in out and err == ""
 
 
-ANY_JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2),
-    max_leaves=3,
-)
+def test_trips_that_a_full_queue_dropped_are_missed(edge, home, tmp_path, start_broker):
+    broker = start_broker(
+        "allow_anonymous true", "max_queued_messages 5", "max_inflight_messages 1"
+    )
+    edge("import", "--db", home, "--broker", broker.url)
+    edge("upload", "--db", box(tmp_path / "van.db", 20), "--broker", broker.url)
+    err = edge("import", "--db", home, "--broker", broker.url)[2]
+    assert f"{20 - len(stored(home))} trip(s) that box {BOX} sent have not arrived" in err
 
 
-@pytest.fixture(scope="module")
-def scratch(tmp_path_factory):
-    with writing(tmp_path_factory.mktemp("home") / "home.db", create=True, durable=False) as db:
-        yield db
-
-
-@given(value=ANY_JSON)
-def test_any_value_in_any_field_is_refused_or_stored_soundly(scratch, message, value):
-    scratch.execute("BEGIN")
-    try:
-        for revision, key in enumerate(payloads.SHAPES["trip"], start=1):
-            with suppress(EdgeError):
-                deliver(scratch, message | {"revision": revision, key: value})
-            json.dumps(queries.trips_json(scratch, queries.list_trips(scratch)), allow_nan=False)
-    finally:
-        scratch.rollback()
+def test_a_message_of_a_later_version_waits_for_an_upgrade(relay, broker, listen):
+    listener = listen(broker)
+    listener.client.publish(f"edge/{BOX}/trip", b'{"version": 2, "type": "trip"}', qos=1)
+    listener.messages()
+    assert "3 trips added" in relay()
+    assert "upgrade edge" in relay()

@@ -43,7 +43,7 @@ def test_each_trip_goes_once_with_its_events(upload, db, broker, listen):
         ("overspeed", None),
     ]
     sent = {(message.topic, message.qos) for message in listener.messages()}
-    assert sent == {(f"edge/{BOX}/trip", 1), (f"edge/{BOX}/health", 1)}
+    assert sent == {(f"edge/{BOX}/trip", 1), (f"edge/{BOX}/health", 0)}
 
 
 def test_a_correction_has_a_higher_revision(upload, db, broker, listen):
@@ -168,8 +168,8 @@ def test_the_service_sends_news_as_it_comes(db, broker, listen, watch, tmp_path)
     store(db, trip(0, state="standing"))
     wait_until(lambda: listener.payloads("last_trip"))
     write_status(tmp_path, Status(str(db.resolve()), parts={"imu": Part("ok")}))
-    wait_until(lambda: len(listener.payloads("health")) > 1)
-    assert [health["state"] for health in listener.payloads("health")[:2]] == ["stopped", "ok"]
+    wait_until(lambda: "ok" in [health["state"] for health in listener.payloads("health")])
+    assert listener.payloads("health")[0]["state"] == "stopped"
     assert [sent["provisional"] for sent in listener.payloads("trip")] == [True]
     assert [sent["score"] for sent in listener.payloads("last_trip")].count(88.5) == 1
 
@@ -224,6 +224,7 @@ def test_a_deleted_trip_leaves_home_assistant(upload, db, broker, listen, config
 
 
 def test_every_field_and_setting_is_documented():
-    manual = (Path(__file__).parents[2] / "docs" / "fleet.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / f"{page}.md").read_text() for page in ("fleet", "database"))
     names = {*vars(UploadSettings()), *(key for shape in payloads.SHAPES.values() for key in shape)}
     assert [name for name in names if f"`{name}`" not in manual] == []

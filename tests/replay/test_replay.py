@@ -60,11 +60,11 @@ def test_a_recording_is_stored_once_however_it_was_saved(replay, recording, tmp_
         assert scalar(db, "SELECT count(*) FROM raw_samples") > 0
 
 
-def test_a_recording_that_begins_with_another_is_its_own(replay, recording, tmp_path):
+def test_the_start_of_a_stored_recording_adds_no_trip(replay, recording, tmp_path):
     shorter = tmp_path / "shorter.csv"
     shorter.write_text("\n".join(recording.read_text().splitlines()[:1500]))
     trips = replay(recording, shorter, "--db", tmp_path / "trips.db", "--json")["trips"]
-    assert [trip["id"] for trip in trips] == [1, 2]
+    assert [trip["id"] for trip in trips] == [1, 1]
 
 
 def test_trace(replay, recording, tmp_path):

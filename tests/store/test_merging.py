@@ -1,12 +1,15 @@
 import shutil
+from collections import Counter
 
 import pytest
 
 from edge.results import Event
 from edge.simulation.vehicle import Stretch
 from edge.store import deletion, edits, labels, pruning, queries, raw, uploads
+from edge.store.columns import SUMMARY
 from edge.store.database import reading, scalar, writing
-from edge.store.merge import TRIP_COLUMNS, Merged, merge, merge_summary
+from edge.store.merge import merge, merge_summary
+from edge.store.merge_trip import Copy
 from tests.store.drives import SET_OFF, errand, live, made, record, recorder, samples, stored
 
 
@@ -18,12 +21,13 @@ def home(tmp_path):
 
 def bring(home, path, **options):
     with reading(path) as source:
-        return merge(home, source, **options)
+        return merge(home, source, **options).counts
 
 
-def summary(path, **changes):
-    known = [name for name in TRIP_COLUMNS if not name.endswith(("_deg", "calibration"))]
-    return {name: stored(path)[0][name] for name in known} | changes
+def summary(path, events=(), **changes):
+    names = [f.name for f in SUMMARY if not f.tells_place and f.name != "calibration"]
+    row = {name: stored(path)[0][name] for name in ("uuid", "revision", "box_id", *names)}
+    return Copy(row | changes, {}, reports={Event: events})
 
 
 def test_everything_is_copied_once_and_the_source_is_untouched(path, home):
@@ -33,7 +37,7 @@ def test_everything_is_copied_once_and_the_source_is_untouched(path, home):
         labels.set_label(db, 1, "road", "urban")
         edits.name_vehicle(db, stored(path)[0]["box_id"], "van 1")
     before = path.read_bytes()
-    assert (bring(home, path), bring(home, path)) == (Merged(added=1), Merged(unchanged=1))
+    assert (bring(home, path), bring(home, path)) == (Counter(added=1), Counter(unchanged=1))
     assert path.read_bytes() == before
     with reading(path) as db:
         assert queries.trips_json(home, queries.list_trips(home)) == queries.trips_json(
@@ -52,7 +56,7 @@ def test_the_boxs_corrections_arrive_and_edits_made_at_home_survive(path, home):
     labels.set_label(home, 1, "style", "aggressive")
     edited = queries.find_trip(home, 1)
     recorder(path, "boot 2").close()
-    assert bring(home, path) == Merged(updated=1)
+    assert bring(home, path) == Counter(updated=1)
     trip = queries.find_trip(home, 1)
     assert (trip["state"], trip["driver"]) == ("power_lost", "driver 19")
     assert trip["revision"] > edited["revision"]
@@ -68,7 +72,11 @@ def test_an_early_copy_never_replaces_the_finished_trip(path, home, tmp_path):
             edits.set_driver(db, 1, f"driver {number}")
     recorder(path, "boot 2").close()
     bring(home, path)
-    assert bring(home, early) == Merged(unchanged=1)
+    finished = queries.find_trip(home, 1)
+    bring(home, early)
+    trip = queries.find_trip(home, 1)
+    assert (trip["state"], trip["end_s"]) == (finished["state"], finished["end_s"])
+    assert trip["driver"] == "driver 19"
 
 
 def test_an_edit_on_the_box_arrives_without_costing_the_samples_it_has_pruned(path, home):
@@ -78,7 +86,7 @@ def test_an_edit_on_the_box_arrives_without_costing_the_samples_it_has_pruned(pa
     with writing(path) as db:
         pruning.prune(db, 1)
         edits.set_driver(db, 1, "driver A")
-    assert bring(home, path) == Merged(updated=1)
+    assert bring(home, path) == Counter(updated=1)
     trip = queries.find_trip(home, 1)
     assert trip["driver"] == "driver A"
     assert next(raw.trip_blocks(home, trip)).imu[0, 0] == trip["start_s"]
@@ -87,9 +95,9 @@ def test_an_edit_on_the_box_arrives_without_costing_the_samples_it_has_pruned(pa
 def test_a_deleted_trip_stays_deleted_unless_revived(path, home):
     bring(home, made(path))
     deletion.delete_trip(home, 1)
-    assert bring(home, path) == Merged(unchanged=2, deleted=1)
-    assert merge_summary(home, summary(path, revision=9), []) == "deleted"
-    assert bring(home, path, revive=True) == Merged(added=1, unchanged=2)
+    assert bring(home, path) == Counter(unchanged=2, deleted=1)
+    assert merge_summary(home, summary(path, revision=9)) == Counter(deleted=1)
+    assert bring(home, path, revive=True) == Counter(added=1, unchanged=2)
     assert [trip["id"] for trip in queries.list_trips(home)] == [
         3,
         2,
@@ -100,9 +108,9 @@ def test_a_deleted_trip_stays_deleted_unless_revived(path, home):
 @pytest.mark.parametrize("summary_revision", [1, 2])
 def test_a_summary_is_completed_by_the_database(path, home, summary_revision):
     sent = summary(made(path, 1), revision=summary_revision)
-    assert [merge_summary(home, sent, []) for _ in range(2)] == ["added", "unchanged"]
+    assert [merge_summary(home, sent) for _ in range(2)] == [Counter(added=1), Counter(unchanged=1)]
     assert not raw.has_samples(queries.find_trip(home, 1))
-    assert (bring(home, path), bring(home, path)) == (Merged(updated=1), Merged(unchanged=1))
+    assert (bring(home, path), bring(home, path)) == (Counter(updated=1), Counter(unchanged=1))
     trip = queries.find_trip(home, 1)
     assert raw.has_samples(trip) and trip["calibration"] and trip["start_lat_deg"] == 50
     assert len(queries.seconds(home, 1)) == 10
@@ -111,7 +119,7 @@ def test_a_summary_is_completed_by_the_database(path, home, summary_revision):
 def test_a_newer_summary_keeps_the_track_and_the_positions(path, home):
     bring(home, made(path, 1))
     without_place = Event(104.0, "harsh_brake", 0.6, 1.0, 12.0, float("nan"), float("nan"), "")
-    assert merge_summary(home, summary(path, revision=2, score=50), [without_place]) == "updated"
+    assert merge_summary(home, summary(path, [without_place], revision=2, score=50))["updated"]
     trip = queries.find_trip(home, 1)
     assert (trip["score"], trip["start_lat_deg"], trip["summary_only"]) == (50, 50, False)
     assert [(event.peak_g, event.lat_deg) for event in queries.events(home, 1)] == [(0.6, 50)]

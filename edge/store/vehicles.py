@@ -1,0 +1,62 @@
+"""The boxes that a database knows: which one an imported file is, and how each is doing."""
+
+import hashlib
+
+from edge.store import rows
+from edge.store.edits import name_vehicle
+from edge.store.sql import Database, scalar, transaction
+
+
+def box_ids(db: Database) -> list[str]:
+    return [box_id for (box_id,) in db.execute("SELECT id FROM boxes")]
+
+
+def name_of(db: Database, box_id: str) -> str | None:
+    name: str | None = scalar(db, "SELECT vehicle FROM boxes WHERE id = ?", (box_id,))
+    return name
+
+
+def box_for(db: Database, source: Database, name: str) -> str:
+    """The id that the one vehicle in `source`, called `name`, has or gets in `db`."""
+    if not scalar(source, "SELECT min(recording NOTNULL) FROM trips"):
+        return box_ids(source)[0]
+    # Recordings bear the id of the computer that replayed them, whichever vehicle they are from.
+    made_id = hashlib.sha256(f"edge vehicle {name}".encode()).hexdigest()[:12]
+    sql = "SELECT id FROM boxes WHERE id = ?1 OR vehicle = ?2 ORDER BY id != ?1"
+    return scalar(db, sql, (made_id, name)) or made_id
+
+
+def assign(db: Database, source: Database, box_id: str, name: str) -> None:
+    """After a merge, file the source's trips and impacts under the named vehicle."""
+    with transaction(db):
+        name_vehicle(db, box_id, name)
+        for table in ("trips", "impacts"):
+            uuids = source.execute(f"SELECT ?, uuid FROM {table}", (box_id,))
+            db.executemany(
+                f"UPDATE {table} SET box_id = ?1 WHERE uuid = ?2 AND box_id != ?1", uuids
+            )
+        db.execute(
+            "DELETE FROM boxes WHERE coalesce(vehicle, calibration, health) IS NULL"
+            " AND id NOT IN (SELECT box_id FROM trips UNION SELECT box_id FROM impacts)"
+        )
+
+
+def save_health(db: Database, box_id: str, health: str, now_utc_s: float) -> None:
+    """A broker repeats its last message at each subscription, which is no sign of life."""
+    rows.add_box(db, box_id)
+    sql = "UPDATE boxes SET health = ?1, seen_utc_s = ?2 WHERE id = ?3 AND health IS NOT ?1"
+    db.execute(sql, (health, now_utc_s, box_id))
+
+
+def trip_counts(db: Database) -> dict[str, int]:
+    return dict(db.execute("SELECT box_id, count(*) FROM trips GROUP BY 1").fetchall())
+
+
+def missing_trips(db: Database) -> dict[str, int]:
+    """By box, at least how many of the trips that it says it has sent are not here."""
+    sql = """
+        SELECT id, json_extract(health, '$.trips_sent') - (SELECT count(*) FROM deleted) FROM boxes
+    """
+    here = trip_counts(db)
+    missing = {box_id: (sent or 0) - here.get(box_id, 0) for box_id, sent in db.execute(sql)}
+    return {box_id: count for box_id, count in missing.items() if count > 0}
