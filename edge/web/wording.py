@@ -41,7 +41,7 @@ def both(metric: str, imperial: str) -> Markup:
 
 
 def number(value: float | None, decimals: int = 0) -> str:
-    return f"{value:,.{decimals}f}" if is_known(value) else _DASH
+    return f"{value:z,.{decimals}f}" if is_known(value) else _DASH
 
 
 def grade(score: float | None) -> str:

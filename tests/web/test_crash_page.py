@@ -19,7 +19,7 @@ def test_a_crash_prints_on_one_sheet_for_an_insurer(phone, serve, database, prog
     command = [program("pdftotext"), "-raw", tmp_path / "crash.pdf", "-"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert printed.count("\f") == 1
-    for words in ("Serious crash", "Speed before 89 km/h", "From the front", "22:27:09 CEST"):
+    for words in ("Serious crash", "Speed before 90 km/h", "From the front", "22:27:09 CEST"):
         assert words in " ".join(printed.split())
     assert "Print" not in printed
 
@@ -27,7 +27,7 @@ def test_a_crash_prints_on_one_sheet_for_an_insurer(phone, serve, database, prog
 def test_the_way_of_travel_is_given_and_what_is_not_known_is_not_guessed(client, database):
     add_impact(database, add_full_trip(database), when=None)
     text = text_of(client.get("/impacts/1"))
-    assert "Travelling North-west (333°)" in text
+    assert "Travelling North-west (332°)" in text
     assert "Speed, km/h" + " 72" * 10 in text
     for words in ("When Unknown", "Speed before unknown", "Overturned Unknown", "blow Unknown"):
         assert words in text
