@@ -20,7 +20,7 @@ from edge.recordings import Recording
 from edge.recordings import open_recording as read
 from edge.replay import judging
 from edge.replay.judging import demo_recording as demo
-from edge.results import Alert, Event, Gap, Motion, Second, Trip, latest
+from edge.results import Alert, Event, Gap, ImpactTrace, Motion, Second, Trip, latest
 from edge.samples import NO_IMU, Fix
 
 __all__ = [
@@ -61,6 +61,7 @@ class Judgement:
     motion: Records  # ten rows a second, parked or not
     seconds: Records  # a row a second
     notes: list[str]  # what was assumed, and what could not be known
+    parked_impacts: list[Event] = field(default_factory=list)  # those outside any trip
 
 
 def samples(recording: Recording) -> Samples:
@@ -78,10 +79,12 @@ def judge(recording: Recording, settings: DrivingSettings | None = None) -> Judg
         recording.blocks(), recording.calibration, recording.digest(), settings
     )
     trips: dict[str, JudgedTrip] = {}
+    impacts: dict[str, ImpactTrace] = {}  # the last piece of each
     motion, seconds = [], []
     for results in all_results:
         motion.append(_records(Motion, results.motion))
         seconds.append(_records(Second, results.seconds))
+        impacts |= {piece.uuid: piece for piece in results.impacts}
         for update in results.trips:
             trip = trips.setdefault(update.trip.uuid, JudgedTrip(update.trip))
             trip.summary = update.trip
@@ -91,7 +94,10 @@ def judge(recording: Recording, settings: DrivingSettings | None = None) -> Judg
     for trip in trips.values():
         trip.events, trip.gaps = latest(trip.events), latest(trip.gaps)
     notes = recording.notes + pipeline.notes + judging.models_for(settings).problems
-    return Judgement(list(trips.values()), np.concatenate(motion), np.concatenate(seconds), notes)
+    parked = [piece.event for piece in impacts.values() if piece.trip_uuid is None]
+    return Judgement(
+        list(trips.values()), np.concatenate(motion), np.concatenate(seconds), notes, parked
+    )
 
 
 def _records(kind: Any, rows: Sequence[Any]) -> Records:

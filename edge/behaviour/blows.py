@@ -17,6 +17,8 @@ _BLOW_G = 1.95  # gravity included: just under where a chip set to ±2 g stops
 _JOINED_WITHIN_S = 0.1  # a sensor that rings passes through zero in mid-blow
 _FLANK_S = 0.055  # of rise and fall, on each side of the hard samples
 _BASELINE_S = 0.3
+_GAP_S = 0.35
+_LEAD_IN_S = 2.0  # of a trace: from before anything happened, so it shows the gyro's bias
 _FAST_PERIOD_S = 0.03  # slower samples miss most of a pulse, which lasts about 0.1 s
 _LONGEST_SAMPLE_S = 0.05  # so one slow sample is taken to stand for no more than this
 _CHIP_RANGES_G = np.array((2.0, 4.0, 8.0, 16.0))
@@ -30,6 +32,7 @@ _LOOSE_WITHIN_S = 2.0
 _WEIGHTLESS_G, _WEIGHTLESS_S = 0.4, 0.08
 _TIPPED_DEG = 20.0
 _OVERTURNED_DEG = 60.0
+_UPRIGHT_G = 0.6  # of gravity along the vertical: a little more than is left at that angle
 _UPSIDE_DOWN_DEG = 120.0
 _FASTEST_ROLL_RPS = 7.0  # about a turn a second; a vehicle goes end over end at half that
 _AT_REST_S = 0.5
@@ -52,15 +55,28 @@ class Blow(NamedTuple):
         return float(np.linalg.norm(self.change_mps))
 
 
+def is_uneventful(imu: Array, axes: Array) -> bool:
+    """A quick test that spares a rough road the full look: no blow, and upright at the end."""
+    force_g = imu[:, ACCEL] / G_MPS2
+    is_upright = force_g[-3:].mean(axis=0) @ axes[2] > _UPRIGHT_G
+    return bool(is_upright and (force_g * force_g).sum(axis=1).max() < _BLOW_G**2)
+
+
 class Trace:
     """Samples in the axes that the vehicle had before anything happened."""
 
     def __init__(self, imu: Array, axes: Array) -> None:
         self.time_s = imu[:, TIME]
         self.force_g = imu[:, ACCEL] @ axes.T / G_MPS2
-        self._imu, self._axes = imu, axes
+        self._imu = imu
         self._size_g = np.linalg.norm(self.force_g, axis=1)
-        self._period_s = float(np.median(np.diff(self.time_s)))
+        # A mean, since some loggers give a batch of samples one time; but not across a gap.
+        periods_s = np.diff(self.time_s)
+        periods_s = periods_s[periods_s < _GAP_S]
+        self._period_s = max(float(periods_s.mean()), 1e-4) if len(periods_s) else _GAP_S
+        rates_rps = np.nan_to_num(imu[:, GYRO] @ axes[:2].T)  # roll and pitch; 0 without a gyro
+        bias_rps = np.median(rates_rps[self.time_s < self.time_s[0] + _LEAD_IN_S], axis=0)
+        self._rates_rps = rates_rps - bias_rps
 
     def blows(self, from_s: float) -> list[Blow]:
         times_s = self.time_s[(self._size_g >= _BLOW_G) & (self.time_s >= from_s)]
@@ -71,7 +87,7 @@ class Trace:
     def came_loose(self, from_s: float, to_s: float) -> bool:
         """Whether the box was weightless, or tipped. So was the vehicle, if it left the road."""
         light = self._size_g[self._span(from_s, to_s)] < _WEIGHTLESS_G
-        run = max(round(_WEIGHTLESS_S / max(self._period_s, 1e-3)), 2)
+        run = max(round(_WEIGHTLESS_S / self._period_s), 2)
         if len(light) and np.convolve(light, np.ones(run)).max() >= run:
             return True
         return bool(self._turned_deg(from_s, to_s).max(initial=0) > _TIPPED_DEG)
@@ -102,7 +118,9 @@ class Trace:
         going_over = slice(
             (turned_deg > _TIPPED_DEG).argmax(), (turned_deg > _OVERTURNED_DEG).argmax() + 1
         )
-        roll_rps, pitch_rps = np.abs(self._rates_rps(from_s, inf)[going_over].mean(axis=0))
+        roll_rps, pitch_rps = np.abs(
+            self._rates_rps[self._span(from_s, inf)][going_over].mean(axis=0)
+        )
         return True if np.hypot(roll_rps, 2 * pitch_rps) < _FASTEST_ROLL_RPS else None
 
     def lies_on_side_or_roof(self) -> bool:
@@ -126,16 +144,8 @@ class Trace:
         size_g = np.linalg.norm(force_g)
         return force_g / size_g if 0.6 < size_g < 1.4 else None
 
-    def _rates_rps(self, from_s: float, to_s: float) -> Array:
-        """Roll and pitch, less the gyro's bias. Zero without a gyro."""
-        rates_rps = np.nan_to_num(self._imu[:, GYRO] @ self._axes[:2].T)
-        bias_rps = np.median(
-            rates_rps[: max(self._span(-inf, from_s).stop, len(rates_rps) // 3)], axis=0
-        )
-        return np.asarray(rates_rps[self._span(from_s, to_s)] - bias_rps)
-
     def _turned_deg(self, from_s: float, to_s: float) -> Array:
-        turned_rad = self._rates_rps(from_s, to_s).cumsum(axis=0) * self._period_s
+        turned_rad = self._rates_rps[self._span(from_s, to_s)].cumsum(axis=0) * self._period_s
         return np.asarray(np.degrees(np.linalg.norm(turned_rad, axis=1)))
 
     def _measure(self, first_s: float, last_s: float) -> Blow:

@@ -38,7 +38,7 @@ _BUMP_S = 0.055  # enough for a vehicle that stands, where there are no potholes
 _STANDING_MPS = 1.0
 _ROLLS_FROM_MPS = 4.0  # slower than this, a box that turns over is in someone's hand
 _OPEN_ROAD_MPS = 50 / KMH_PER_MPS  # from here, ordinary braking does not stop it within the watch
-_SLIDING_MPS2 = 3.5  # a vehicle on its side slows by more than this
+_SLIDING_MPS2 = 3.5  # a wreck slows by more than this, and ordinary braking by less
 _MOVED_ON_MOUNT_DEG = 30.0  # hard braking alone seems to tilt the box by less
 _SETTLES_S = 1.0  # by then a box that was knocked loose has landed
 _QUIET_SHARE = 0.5  # of the shaking before
@@ -99,6 +99,10 @@ def judge_impact(
     is_dismissed = finding.is_sure and not finding.is_event
     if is_dismissed:  # its figures are the box's, and say nothing of the vehicle
         worst = None
+    # If the vehicle drove on from a hard blow, the change of speed was not the vehicle's.
+    is_measured = (
+        worst and not worst.is_coarse and (finding.is_crash or signs.delta_v_mps < _CRASH_MPS)
+    )
     impact = Impact(
         severity=_severity(signs, aftermath) if finding.is_crash else KNOCK,
         is_event=finding.is_event,
@@ -106,7 +110,7 @@ def judge_impact(
         end_s=signs.end_s,
         watch_until_s=(signs.blows[-1].start_s if signs.blows else start_s) + WATCHED_S,
         peak_g=round(max([blow.peak_g for blow in signs.blows] or [trace.peak_g(start_s)]), 2),
-        delta_v_mps=round(signs.delta_v_mps, 2) if worst and not worst.is_coarse else None,
+        delta_v_mps=round(signs.delta_v_mps, 2) if is_measured else None,
         direction=_direction(worst, knows_forward) if worst else None,
         overturned=signs.overturned if finding.is_crash else False,
         reason=because("the box fell or was struck; the vehicle shows no sign of a crash"),
@@ -119,11 +123,15 @@ class _Signs:
 
     def __init__(self, trace: Trace, start_s: float, before_mps: float) -> None:
         self.before_mps = before_mps
-        self.blows = blows = _suspect_blows(trace, start_s - _SAME_BLOW_S)
+        self.overturned = trace.overturned(start_s - TIPS_FOR_S)
+        from_s = start_s - _SAME_BLOW_S
+        # What would pass for a pothole is a part of the crash, if the vehicle is rolling.
+        self.blows = blows = (
+            trace.blows(from_s) if self.overturned else _suspect_blows(trace, from_s)
+        )
         self.end_s = blows[-1].end_s if blows else start_s
         now_s = trace.time_s[-1]
         self.has_settled = bool(now_s - self.end_s > _SETTLES_S)
-        self.overturned = trace.overturned(start_s - TIPS_FOR_S)
         self.has_rolled = bool(self.overturned) and trace.lies_on_side_or_roof()
         # Blows from one side add up, and blows from opposite sides do not cancel.
         together_mps = float(np.linalg.norm(sum(blow.change_mps for blow in blows)))
@@ -215,9 +223,10 @@ def _bears_out(aftermath: Aftermath, signs: _Signs) -> bool:
         return False
     if aftermath.is_abrupt:
         return True
-    if signs.is_heavy or signs.is_hard_collision:
-        has_changed = aftermath.changed_mps > max(signs.delta_v_mps / 2, _CRASH_MPS)
-        return aftermath.has_stopped or has_changed
+    has_changed = aftermath.changed_mps > max(signs.delta_v_mps / 3, _HIT_MPS)
+    # A box can land heavily, and then ordinary braking must not pass for the proof.
+    if has_changed and (signs.is_hard_collision or (signs.is_heavy and is_sliding)):
+        return True
     stopped_it = signs.delta_v_mps > aftermath.before_mps / 2
     return aftermath.has_stopped and (signs.is_collision or stopped_it)
 
@@ -244,13 +253,21 @@ def _direction(blow: Blow, knows_forward: bool) -> str | None:
     return "right side" if left_mps > 0 else "left side"
 
 
-def _reason(impact: Impact, signs: _Signs) -> Reason:
-    blows, before_mps = signs.blows, signs.before_mps
-    parts: list[Part] = ["serious crash" if impact.severity == SERIOUS else impact.severity]
+def beep_reason(before_mps: float) -> Reason:
+    """Without the blow's figures, since it may beep before the blow is over."""
+    return because("an impact", *_at_speed(before_mps))
+
+
+def _at_speed(before_mps: float) -> list[Part]:
     if before_mps < _STANDING_MPS:
-        parts.append(" while standing")
-    elif not isnan(before_mps):
-        parts += [" at ", speed(before_mps)]
+        return [" while standing"]
+    return [] if isnan(before_mps) else [" at ", speed(before_mps)]
+
+
+def _reason(impact: Impact, signs: _Signs) -> Reason:
+    blows = signs.blows
+    parts: list[Part] = ["serious crash" if impact.severity == SERIOUS else impact.severity]
+    parts += _at_speed(signs.before_mps)
     if blows:
         at_least = "at least " * any(blow.is_clipped or blow.is_coarse for blow in blows)
         what = "a blow" if len(blows) == 1 else f"{len(blows)} blows, the worst"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from edge.results import UNKNOWN
+from edge.results import CRASH, SERIOUS, UNKNOWN
 
 Json = dict[str, Any]
 
@@ -51,6 +51,16 @@ def driver_text(trip: Json) -> str:
     return str(trip["driver"] or _DRIVER_WORDS.get(trip["driver_status"], UNKNOWN))
 
 
+def impacts_table(impacts: Sequence[Json], *, with_vehicle: bool) -> str:
+    """Those outside any trip."""
+    rows = [["id", "time", "peak", *["vehicle"] * with_vehicle, "what happened"]]
+    for impact in impacts:
+        when, peak = local_time(impact["utc_s"]), number(impact["peak_g"], ".1f", " g")
+        vehicle = [impact["vehicle"]] * with_vehicle
+        rows.append([str(impact["id"]), when, peak, *vehicle, impact["reason"]])
+    return "Impacts while parked or outside a trip\n" + table(rows, right=[0, 2])
+
+
 def trip_summary(trip: Json, title: str | None = None) -> str:
     """One trip in full. Times count from its start."""
     distance = number(trip["distance_km"], ".2f", " km").replace(UNKNOWN, "unknown distance")
@@ -76,8 +86,10 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
     scored = {part: score for part, score in trip["score_parts"].items() if score is not None}
     parts = [f"{part} {score:.0f}" for part, score in scored.items()]
     spells = [f"{style} {elapsed(s)}" for style, s in trip["style_seconds"].items() if s]
+    has_crash = any(event["severity"] in (CRASH, SERIOUS) for event in trip["events"])
+    score = "withheld, after a crash" if has_crash else number(trip["score"], ".0f")
     facts = [
-        ("Score", number(trip["score"], ".0f") + _bracketed(parts)),
+        ("Score", score + _bracketed(parts)),
         ("Style", trip["style"] + _bracketed(spells)),
         ("Road", trip["road"]),
         ("Driver", driver_text(trip) + _bracketed(_driver_notes(trip))),

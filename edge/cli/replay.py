@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.cli import options
-from edge.cli.formatting import plain, trip_summary
+from edge.cli.formatting import impacts_table, plain, trip_summary
 from edge.cli.progress import Progress
 from edge.errors import EdgeError
 from edge.replay.workers import core_count
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
             (failed if outcome.error else done).append(outcome)
         for problem in model_problems if done else ():
             progress.warn(f"edge-replay: {problem}")
-        if done and args.report and not any(outcome.trips for outcome in done):
+        if done and args.report and not any(o.trips or o.parked_impacts for o in done):
             progress.warn(f"edge-replay: no trips, so {args.report} was not written")
         for outcome in done if args.json else ():
             if outcome.recording["skipped_rows"]:
@@ -98,6 +98,7 @@ def run(args: argparse.Namespace) -> int:
         results = {
             "recordings": [outcome.recording for outcome in done],
             "trips": [trip for outcome in done for trip in outcome.trips],
+            "parked_impacts": [impact for outcome in done for impact in outcome.parked_impacts],
             "refused": [{"path": outcome.path, "cause": outcome.error} for outcome in failed],
         }
         print(json.dumps(results))
@@ -120,11 +121,14 @@ def _readable(outcome: Outcome, database: Path | None) -> str:
         *(f"  note: {note}" for note in recording["notes"]),
     ]
     closing = []
+    stories = [*map(trip_summary, trips)]
+    if outcome.parked_impacts:
+        stories.append(impacts_table(outcome.parked_impacts, with_vehicle=False))
     if not trips:
-        closing.append("No trips: nothing in it moves like a vehicle.")
+        closing.append("No trips." if stories else "No trips: nothing in it moves like a vehicle.")
     elif database:
         is_new = recording["newly_stored"]
         closing.append(f"Stored in {database}." if is_new else f"Already in {database}.")
     if recording["trace"]:
         closing.append(f"Trace in {recording['trace']}.")
-    return "\n".join([*map(plain, lines), *map(trip_summary, trips), *map(plain, closing)])
+    return "\n".join([*map(plain, lines), *stories, *map(plain, closing)])

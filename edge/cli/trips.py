@@ -7,7 +7,15 @@ import json
 import sys
 
 from edge.cli import options
-from edge.cli.formatting import driver_text, elapsed, local_time, number, table, trip_summary
+from edge.cli.formatting import (
+    driver_text,
+    elapsed,
+    impacts_table,
+    local_time,
+    number,
+    table,
+    trip_summary,
+)
 from edge.errors import EdgeError
 from edge.store import queries
 from edge.store.database import Database, Row, reading
@@ -91,12 +99,7 @@ def _print_lists(trips: list[Row], impacts: list[Row], *, is_filtered: bool) -> 
     else:
         print("No trips match." if is_filtered else "No trips yet.", file=sys.stderr)
     if impacts:
-        lines = [
-            [str(i["id"]), local_time(i["utc_s"]), number(i["peak_g"], ".1f", " g"), i["vehicle"]]
-            for i in impacts
-        ]
-        print("\nImpacts while parked")
-        print(table([["id", "time", "peak", "vehicle"], *lines], right=[0, 2]))
+        print("\n" + impacts_table(impacts, with_vehicle=True))
 
 
 def _line(trip: Row) -> list[str]:

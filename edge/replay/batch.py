@@ -44,6 +44,7 @@ def replay(request: Request, advance: Advance) -> Generator[Outcome, None, None]
         together = request.database or (scratch / "all.db" if request.report else None)
         db = None
         uuids: list[str] = []
+        impacts: list[str] = []  # the UUIDs of those outside a trip
         for outcomes in stack.enter_context(closing(finished)):
             advance(is_parallel / len(jobs))
             for outcome in outcomes:
@@ -54,11 +55,15 @@ def replay(request: Request, advance: Advance) -> Generator[Outcome, None, None]
                         db = stack.enter_context(writing(together, create=True, durable=durable))
                     _collect(outcome, outcome.database, db, len(uuids), bool(request.database))
                     uuids += [trip["uuid"] for trip in outcome.trips]
+                    _number_impacts(outcome, db if request.database else None, len(impacts))
+                    impacts += [impact["uuid"] for impact in outcome.parked_impacts]
                 yield outcome
-        if request.report and together and uuids:
+        if request.report and together and (uuids or impacts):
             from edge.web.report import write_report
 
-            write_report(together, list(dict.fromkeys(uuids)), request.report, request.config.web)
+            write_report(
+                together, list(dict.fromkeys(uuids)), request.report, request.config.web, impacts
+            )
 
 
 def _jobs(request: Request, scratch: Path) -> list[Job]:
@@ -137,6 +142,7 @@ def _collect(
     with reading(scratch) as source:
         rows = sorted(queries.list_trips(source), key=lambda row: row["id"])
         outcome.trips = queries.trips_json(source, rows)
+        outcome.parked_impacts = queries.parked_impacts(source)
         merged = merge(db, source, revive=True, by_samples=is_kept) if db else Merged()
     scratch.unlink()
     for n, (row, trip) in enumerate(zip(rows, outcome.trips, strict=True), start=1):
@@ -148,6 +154,17 @@ def _collect(
     outcome.recording["trips"] = [trip["id"] for trip in outcome.trips]
     outcome.recording["newly_stored"] = merged.counts["added"] if is_kept else 0
     outcome.recording["notes"] += merged.notes
+
+
+def _number_impacts(outcome: Outcome, db: Database | None, impacts_before: int) -> None:
+    """As they are stored in `db`, or else counting on through the recordings."""
+    stored = (
+        {row["uuid"]: row for row in queries.parked_impacts(db)}
+        if db and outcome.parked_impacts
+        else {}
+    )
+    for n, impact in enumerate(outcome.parked_impacts, start=impacts_before + 1):
+        impact |= stored.get(impact["uuid"], {"id": n})
 
 
 def _as_stored(db: Database, fresh: Row, stored: Row, notes: list[str]) -> Row:

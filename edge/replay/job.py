@@ -44,6 +44,7 @@ class Outcome:
     recording: Row = field(default_factory=dict)  # as in `--json`
     database: Path | None = None
     trips: list[Row] = field(default_factory=list)
+    parked_impacts: list[Row] = field(default_factory=list)
 
 
 def run_job(job: Job, advance: Advance = lambda _: None) -> list[Outcome]:

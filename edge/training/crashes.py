@@ -9,10 +9,8 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from edge.config.driving import DrivingSettings
+from edge import api
 from edge.errors import EdgeError
-from edge.recordings import open_recording
-from edge.replay import judging
 from edge.results import IMPACT_SEVERITIES, NEAR_MISS, Event
 from edge.training.study import Study
 from edge.units import KMH_PER_MPS
@@ -122,16 +120,8 @@ def _labels(folder: Path, needed: str) -> list[dict[str, str]]:
 
 def _events(path: Path) -> list[Event]:
     """What a user would be shown: the trips' events, and the impacts outside any trip."""
-    recording = open_recording(path)
-    _, all_results = judging.start(
-        recording.blocks(), recording.calibration, recording.digest(), DrivingSettings()
-    )
-    events = {}
-    for results in all_results:
-        parked = [piece.event for piece in results.impacts if piece.trip_uuid is None]
-        for event in parked + [event for update in results.trips for event in update.events]:
-            events[event.time_s, event.kind] = event
-    return list(events.values())
+    judgement = api.judge(api.read(path))
+    return [event for trip in judgement.trips for event in trip.events] + judgement.parked_impacts
 
 
 def _share(outcomes: Sequence[bool]) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.behaviour.blows import Trace
+from edge.behaviour.blows import Trace, is_uneventful
 from edge.behaviour.impact import TIPS_FOR_S, Impact, first_sign_s, judge_impact
 from edge.motion.fusion import Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S
@@ -71,14 +71,13 @@ class ImpactRecorder:
             self.episode = episode
         if inertial.jolted:
             episode.jolted_s = now_s
-        if episode.event and episode.impact:
-            # A vehicle on its side is jolted for good, so only the blows count from here on.
-            ends_s = min(episode.impact.watch_until_s, episode.event.time_s + _LONGEST_S)
-            is_due = fusion.second or now_s >= ends_s or now_s - episode.jolted_s < _BLOW_S
+        is_jolted = now_s - episode.jolted_s < _BLOW_S
+        if episode.impact:
+            is_due = fusion.second or now_s >= episode.impact.watch_until_s or is_jolted
             return self._review(episode, now_s, fusion) if is_due else None
         if now_s - episode.jolted_s > _WARY_S:
             self.episode = None
-        elif fusion.second or now_s - episode.jolted_s < _BLOW_S:
+        elif fusion.second or is_jolted:
             episode.from_s = max(episode.from_s, now_s - _WARY_S)
             return self._review(episode, now_s, fusion)
         return None
@@ -90,17 +89,13 @@ class ImpactRecorder:
         self, episode: _Episode, now_s: float, fusion: Fusion, input_ended: bool = False
     ) -> Event | None:
         imu = self._raw.imu(episode.from_s - _CONTEXT_S, now_s)
-        if len(imu) < 2:
+        if len(imu) < 2 or (episode.event is None and is_uneventful(imu, episode.axes)):
             return None
         trace = Trace(imu, episode.axes)
         event = episode.event or self._new_event(trace, episode.from_s, fusion)
         if event is None:
             return None
-        blows = trace.blows(event.time_s) if episode.impact else ()
-        is_quiet = not blows or blows[-1].end_s < now_s - _BLOW_S
-        is_over = input_ended or now_s >= event.time_s + _LONGEST_S
-        if episode.impact and is_quiet:
-            is_over = is_over or now_s >= episode.impact.watch_until_s
+        is_over = input_ended or _is_over(episode, trace, now_s)
         impact = judge_impact(
             trace,
             self._raw.fixes(event.time_s - _CONTEXT_S, now_s),
@@ -119,7 +114,7 @@ class ImpactRecorder:
         if impact != episode.impact or fusion.second or is_over:
             until_s = min(now_s, impact.watch_until_s)
             piece = self._raw.imu(episode.cut_until_s, until_s)
-            self.pieces.append(Piece(now_s, event, impact.is_sure or is_over, piece))
+            self.pieces.append(Piece(now_s, event, impact.is_sure, piece))
             episode.cut_until_s = until_s
         episode.event, episode.impact = event, impact
         if is_over:
@@ -150,6 +145,15 @@ class ImpactRecorder:
         before = [m for m in self.recent if start_s - TIPS_FOR_S < m.time_s <= start_s + 1e-6]
         upright = [motion for motion in before if not isnan(motion.long_mps2)] or before
         return upright[-1].speed_mps if upright else nan
+
+
+def _is_over(episode: _Episode, trace: Trace, now_s: float) -> bool:
+    """A vehicle on its side is jolted for good, so only blows keep an episode going."""
+    if episode.event is None or episode.impact is None:
+        return False
+    if now_s >= episode.event.time_s + _LONGEST_S:
+        return True
+    return now_s >= episode.impact.watch_until_s and not trace.blows(now_s - _BLOW_S)
 
 
 def _never_milder(earlier: Impact | None, newer: Impact) -> Impact:

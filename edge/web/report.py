@@ -12,26 +12,41 @@ from edge.config.web import WebSettings
 from edge.errors import EdgeError
 from edge.files import written_whole
 from edge.store.database import Database, reading
-from edge.store.queries import find_trip
+from edge.store.queries import find_trip, parked_impacts
 from edge.web import templating
-from edge.web.local_time import Zone
+from edge.web.local_time import Zone, local
 from edge.web.policy import content_policy
-from edge.web.trip_view import TripView
+from edge.web.trip_view import TripView, with_trace
 
 _LICENCES = ("vendor/leaflet/LICENSE", "vendor/uplot/LICENSE")
 
 
-def write_report(database: Path, trips: Sequence[str], output: Path, settings: WebSettings) -> None:
-    """`trips` are ids or UUIDs. Times are in this computer's zone."""
-    if not trips:
+def write_report(
+    database: Path,
+    trips: Sequence[str],
+    output: Path,
+    settings: WebSettings,
+    impacts: Sequence[str] = (),
+) -> None:
+    """`trips` are ids or UUIDs, and `impacts` the UUIDs of some outside a trip.
+
+    Times are in this computer's zone.
+    """
+    if not (trips or impacts):
         raise EdgeError("there is no trip to report on")
     with reading(database) as db:
-        html = render_report(db, trips, settings, zone=None)
+        html = render_report(db, trips, settings, zone=None, impacts=impacts)
     with written_whole(output) as file:
         file.write(html.encode())
 
 
-def render_report(db: Database, trips: Sequence[str], settings: WebSettings, zone: Zone) -> str:
+def render_report(
+    db: Database,
+    trips: Sequence[str],
+    settings: WebSettings,
+    zone: Zone,
+    impacts: Sequence[str] = (),
+) -> str:
     environment = Environment(loader=PackageLoader("edge.web"))
     templating.prepare(environment, settings)
     style = _joined([*templating.TRIP_STYLES, "edge.css"])
@@ -39,6 +54,11 @@ def render_report(db: Database, trips: Sequence[str], settings: WebSettings, zon
     script = _joined(["tables.js", *templating.TRIP_SCRIPTS])
     return environment.get_template("report.html").render(
         views=[TripView(db, find_trip(db, trip), zone) for trip in trips],
+        impacts=[
+            with_trace(db, impact) | {"when": local(impact["utc_s"], zone)}
+            for impact in (parked_impacts(db) if impacts else ())
+            if impact["uuid"] in impacts
+        ],
         style=style,
         head_script=head_script,
         script=script,

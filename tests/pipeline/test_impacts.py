@@ -160,3 +160,27 @@ def test_real_near_crashes_and_crash_tests(real_data):
     assert counts["emergency stops from 10-25 km/h"] >= 9
     assert counts["taken for impacts"] == 0
     assert counts["found at scale 1"] == 12
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(25))
+def test_any_violence_gives_a_sound_record(seed):
+    rng = np.random.default_rng(seed)
+    scene = Scene(rng.choice([0, 15, 100]), seed=seed)
+    if rng.random() < 0.5:
+        scene.stop(rng.uniform(0, 3))
+    scene.turn(rng.uniform(-400, 400), rng.uniform(0.1, 3), rng.uniform(-2, 2), rng.integers(2))
+    for after_s in rng.uniform(-30, 14, rng.integers(8)):
+        scene.blow(rng.normal(0, 8, 3), rng.uniform(0.02, 0.3), after_s)
+    samples = scene.samples(replace(CROOKED, imu_hz=rng.choice([100, 25, 5])), gyro=seed % 3)
+    gap_s = rng.uniform(27, 33)
+    imu = samples.imu[abs(samples.imu[:, 0] - gap_s) > rng.uniform(0, 3)]
+    if seed % 4 == 0:  # some loggers stamp a whole batch of samples with one time
+        imu[:, 0] = imu[:, 0].round(1)
+    outcome = judge(samples._replace(imu=imu), CROOKED.calibration)
+    assert all(piece.sure for piece in {p.uuid: p for p in outcome.results.impacts}.values())
+    for impact in impacts(outcome):
+        assert 0 < impact.peak_g < 30 and 0 < impact.duration_s <= 31
+        assert "nan" not in impact.reason
+    if any(event.severity in ("crash", "serious") for event in outcome.events):
+        assert outcome.trips[0].score is None

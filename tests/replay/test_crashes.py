@@ -1,0 +1,50 @@
+"""A crash's record in replay's outputs, through a power cut, and when judged again."""
+
+import pytest
+
+from edge.simulation.vehicle import Stretch
+from tests.pipeline.crashing import CRASHES, HARMLESS, Scene
+from tests.recordings import forms
+from tests.store.drives import SENSORS, live, record, recorder
+
+
+def listed(replay, database):
+    return replay("edge", "trips", "--db", database, "--json")
+
+
+def test_an_impact_outside_a_trip_is_in_every_output(replay, tmp_path):
+    setting_off = Scene(0, [Stretch(25), Stretch(20, long_mps2=1.6)]).stop().blow((-10, 0, 0))
+    recording = forms.plain(tmp_path / "hit.csv", lambda: [setting_off.samples(SENSORS)])
+    database, report = tmp_path / "trips.db", tmp_path / "report.html"
+    assert "serious crash at" in replay(recording, "--report", report)
+    assert "Impact outside a trip" in report.read_text()
+    replayed = replay(recording, "--json", "--db", database)
+    (impact,) = replayed["parked_impacts"]
+    assert (replayed["trips"], impact["severity"]) == ([], "serious")
+    assert impact["peak_g"] == pytest.approx(10, abs=0.3)
+    assert listed(replay, database)["parked_impacts"] == [impact]
+
+
+@pytest.mark.parametrize("power_lasts_s", [0.3, 1.2, 9])
+@pytest.mark.parametrize("name", ["wall", "ditch", "rolled, then hit"])
+def test_the_score_stays_withheld_through_a_power_cut_and_a_rejudge(
+    replay, tmp_path, name, power_lasts_s
+):
+    database = tmp_path / "trips.db"
+    record(database, live(CRASHES[name]().samples(SENSORS, until_s=power_lasts_s)))
+    recorder(database, "boot 2").close()
+    (recovered,) = listed(replay, database)["trips"]
+    replay("edge", "rejudge", "--db", database)
+    (rejudged,) = listed(replay, database)["trips"]
+    assert recovered["score"] is rejudged["score"] is None
+    assert [event["severity"] for event in recovered["events"]] == ["serious"]
+    assert rejudged["events"] == recovered["events"]
+    assert "withheld, after a crash" in replay("edge", "trips", "--db", database, "1")
+
+
+def test_a_box_that_fell_gains_no_event_from_a_later_power_cut(replay, tmp_path):
+    database = tmp_path / "trips.db"
+    record(database, live(HARMLESS["box falls"](Scene()).samples(SENSORS)))
+    recorder(database, "boot 2").close()
+    (trip,) = listed(replay, database)["trips"]
+    assert (trip["events"], trip["score"]) == ([], 100)
