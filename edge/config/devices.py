@@ -20,7 +20,9 @@ class ImuSettings(Section):
 @dataclass(frozen=True)
 class GpsSettings(Section):
     enabled: bool = True
-    port: str | None = None  # None is the UART on header pins 8 and 10
+    source: Literal["auto", "serial", "gpsd"] = "auto"
+    gpsd_port: Annotated[int, between(1, 65535)] = 2947  # on 127.0.0.1
+    port: str | None = None  # None is a u-blox on USB, or the UART on header pins 8 and 10
     baud: Annotated[int, between(1200, 921_600)] | None = None  # None finds it by listening
 
 

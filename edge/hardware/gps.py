@@ -1,47 +1,48 @@
-"""An NMEA receiver on a serial port. It is only listened to: writing at the wrong speed makes some
-receivers shut their input, and they all work as they come."""
+"""The GPS as the daemon sees it: timed fixes, from whichever source gives NMEA.
 
-import errno
+It listens to each source in turn, and stays with the first that talks. When a whole round has found
+nothing, the likeliest cause is reported and the search starts again, with the source that last
+worked. So a receiver may be plugged in, or gpsd started, at any time.
+"""
+
 import math
-import os
 import termios
 
-import serial
-
 from edge.config.devices import GpsSettings
+from edge.hardware.gps_sources import SerialPort, Source, Stream, sources
 from edge.hardware.host import DeviceFault, Host
 from edge.hardware.nmea import GPS_ERA_S, NmeaDecoder
 from edge.hardware.timing import FixTimer
 from edge.samples import Fix
 from edge.status import Part
 
-BAUDS = (9600, 38400, 115200, 4800, 57600, 19200, 230400)  # commonest first
 RELEASE_UTC_S = 1_767_225_600.0  # 2026-01-01: a live receiver's earlier date has rolled over
 
-_LISTEN_S = 2.2  # at each baud: the slowest receivers speak every 2 s
 _LOST_AFTER_S = 12.0
 _NO_FIX_AFTER_S = 3.0
 _RETRY_S = 2.0
 _JITTER_S = 0.6  # satellite lists delay some sentences by this much
-_CHUNK_BYTES = 4096
+_FAILURES = (OSError, termios.error, ValueError, DeviceFault)
 
 
 class Gps:
-    """`poll` never raises and never waits. A port that fails is opened again."""
+    """`poll` never raises and never waits."""
 
     def __init__(
         self, settings: GpsSettings, host: Host | None = None, earliest_utc_s: float = RELEASE_UTC_S
     ) -> None:
         self._settings, self._host = settings, host or Host()
         self._earliest_utc_s = earliest_utc_s
-        self.port = settings.port or self._host.header_uart()
         self.fixes = 0
         self.utc_offset_s = math.nan  # Unix time minus the host's clock, once it is trusted
-        self._bauds = [settings.baud] if settings.baud else list(BAUDS)  # the first is in use
-        self._serial: serial.Serial | None = None
+        self._source = sources(settings, self._host)[0]
+        self._stream: Stream | None = None
+        self._last_good: Source | None = None
+        self._failures: dict[Source, str] = {}  # of this round, with the cause of each
+        self._heard_from: set[str] = set()  # the ports on which any bytes came, in this round
         self._decoder, self._timer = NmeaDecoder(), FixTimer()
         self._fault = ""
-        self._bauds_tried = self._bytes_heard = self._damaged_before = 0
+        self._damaged_before = 0
         self._deadline_s = self._fix_s = -math.inf if settings.enabled else math.inf
         self._late_since_s = math.inf
 
@@ -68,12 +69,12 @@ class Gps:
         if self._fault:
             return Part("failed", self._fault)
         if not self.is_talking:
-            return Part("waiting", f"listening on {self.port}")
-        name = f"{self.port} at {self._bauds[0]} baud"
+            return Part("waiting", f"listening on {self._source.name}")
+        name = str(self._source)
         if self._decoder.damaged > 5 + self._decoder.sentences / 10:
             return Part(
                 "warning",
-                f"{name}: many damaged lines; a serial console or gpsd may be reading it too "
+                f"{name}: many damaged lines; a serial console may be reading it too "
                 "(run sudo edge setup), or a wire is loose",
             )
         if not self.has_fix:
@@ -83,63 +84,75 @@ class Gps:
     def poll(self, since_s: float = -math.inf) -> list[Fix]:
         """The new fixes. A backlog from before `since_s` is dropped: it is no longer true."""
         now_s = self._host.clock.now()
+        fixes: list[Fix] = []
         try:
-            fixes = self._listen(self._serial, now_s) if self._serial else []
-            if now_s >= self._deadline_s:
-                self._move_on(now_s)
-            return self._current(fixes, since_s, now_s) if fixes else fixes
-        except (OSError, termios.error, ValueError, DeviceFault) as error:
-            self._fault = self._explain(error)
-            self.close()
-            self._deadline_s = now_s + _RETRY_S
-            return []
+            if self._stream and (fixes := self._listen(self._stream, now_s)):
+                fixes = self._current(fixes, since_s, now_s)
+        except _FAILURES as error:
+            fixes, self._deadline_s = [], now_s + (_RETRY_S if self.is_talking else 0)
+            self._give_up(self._explain(error))
+        if now_s >= self._deadline_s:
+            if self._stream:
+                self._give_up(self._explain_silence())
+            self._open_next(now_s)
+        return fixes
 
     def close(self) -> None:
-        port, self._serial = self._serial, None
-        self._forget()
-        if port is not None:
-            port.close()
+        stream, self._stream = self._stream, None
+        self._damaged_before = self.damaged
+        self._decoder, self._timer, self._late_since_s = NmeaDecoder(), FixTimer(), math.inf
+        if stream is not None:
+            stream.close()
 
-    def _listen(self, port: serial.Serial, now_s: float) -> list[Fix]:
+    def _listen(self, stream: Stream, now_s: float) -> list[Fix]:
         decoder, fixes = self._decoder, []
         sentences = decoder.sentences
         for _ in range(16):  # bounded, whatever the line sends
-            try:
-                data = os.read(port.fileno(), _CHUNK_BYTES)  # one call, where pyserial makes three
-            except BlockingIOError:
+            if not (data := stream.read()):
                 break
-            if not data:
-                break
-            self._bytes_heard += len(data)
+            self._heard_from.add(self._source.name)
             fixes += decoder.feed(data)
         if decoder.sentences > sentences:
             self._deadline_s, self._fault = now_s + _LOST_AFTER_S, ""
-            self._bauds_tried = self._bytes_heard = 0
         return fixes
 
-    def _move_on(self, now_s: float) -> None:
-        """Nothing sound has come in time: try the next baud, with the port opened afresh."""
-        if self.is_talking:
-            self._fault = f"the receiver on {self.port} fell silent; check its wires and supply"
-        elif self._decoder.is_binary_only:
-            self._fault = (
-                f"the receiver on {self.port} sends only a binary protocol; switch it to NMEA "
-                "with its maker's tool, and remove gpsd, which switches it back"
-            )
-        elif self._serial is not None:
-            self._bauds.append(self._bauds.pop(0))
-            self._bauds_tried += 1
-            if self._bauds_tried >= len(self._bauds) + 1:
-                self._fault = self._nothing_found()
-                self._bauds_tried = self._bytes_heard = 0
+    def _give_up(self, cause: str) -> None:
+        if self.is_talking:  # a source that was in use: report it now, and start a new round
+            self._fault, self._last_good = cause, self._source
+            self._start_round()
+        elif self._decoder.is_binary_only:  # the baud is right, so the others need no trial
+            self._fault, self._last_good = cause, self._source
+            self._rule_out_port(cause)
+        else:
+            self._failures[self._source] = cause
         self.close()
-        path = str(self._host.path(self.port) if self.port.startswith("/") else self.port)
-        self._serial = serial.Serial(path, self._bauds[0], timeout=0, exclusive=True)
-        self._deadline_s = now_s + _LISTEN_S
 
-    def _forget(self) -> None:
-        self._damaged_before = self.damaged
-        self._decoder, self._timer, self._late_since_s = NmeaDecoder(), FixTimer(), math.inf
+    def _open_next(self, now_s: float) -> None:
+        candidates = sources(self._settings, self._host)
+        for source in sorted(candidates, key=lambda source: source != self._last_good):
+            if source not in self._failures:
+                self._source = source
+                try:
+                    self._stream = source.open(self._host)
+                except _FAILURES as error:
+                    self._rule_out_port(self._explain(error))
+                else:
+                    self._deadline_s = now_s + source.listen_s
+                    return
+        # Most boxes have no gpsd, so a serial port's trouble says more. Its last baud says most.
+        likeliest = next((s for s in candidates if isinstance(s, SerialPort)), candidates[0])
+        causes = [cause for s, cause in self._failures.items() if s.name == likeliest.name]
+        self._fault, self._deadline_s = causes[-1], now_s + _RETRY_S
+        self._start_round()
+
+    def _rule_out_port(self, cause: str) -> None:
+        for source in (self._source, *sources(self._settings, self._host)):
+            if source.name == self._source.name:
+                self._failures[source] = cause
+
+    def _start_round(self) -> None:
+        self._failures.clear()
+        self._heard_from.clear()
 
     def _current(self, fixes: list[Fix], since_s: float, now_s: float) -> list[Fix]:
         fixes = self._timer.date([self._in_this_era(fix) for fix in fixes], now_s)
@@ -149,7 +162,9 @@ class Gps:
         if newest.time_s < since_s - _JITTER_S:
             self._late_since_s = min(self._late_since_s, now_s)
             if now_s - self._late_since_s > _LOST_AFTER_S:
-                raise DeviceFault(f"fixes on {self.port} fall behind; lower the receiver's rate")
+                raise DeviceFault(
+                    f"fixes on {self._source.name} fall behind; lower the receiver's rate"
+                )
             return []
         self._late_since_s, self._fix_s = math.inf, now_s
         if not math.isnan(newest.utc_s):
@@ -165,30 +180,18 @@ class Gps:
         eras = math.ceil((self._earliest_utc_s - fix.utc_s) / GPS_ERA_S)
         return fix._replace(utc_s=fix.utc_s + eras * GPS_ERA_S)
 
-    def _nothing_found(self) -> str:
-        bauds = self._settings.baud or "any usual"
-        if self._bytes_heard:
+    def _explain_silence(self) -> str:
+        name = self._source.name
+        if self.is_talking:
+            return f"the receiver on {name} fell silent; check its wires and supply"
+        if self._decoder.is_binary_only:
             return (
-                f"{self.port} carries no NMEA at {bauds} baud; check gps.baud and the ground wire"
+                f"the receiver on {name} sends only a binary protocol; let gpsd read it "
+                "(docs/hardware.md), or switch it to NMEA with its maker's tool"
             )
-        return (
-            f"nothing arrives on {self.port}; check the supply, and that the GPS's TX is on pin 10"
-        )
+        return self._source.explain_silence(self._settings, name in self._heard_from)
 
     def _explain(self, error: Exception) -> str:
-        code = getattr(error, "errno", None)
         if isinstance(error, DeviceFault):
             return str(error)
-        if code == errno.ENOENT and self._settings.port:
-            return f"there is no {self.port}; plug the receiver in, or correct gps.port"
-        if code == errno.ENOENT:
-            overlay = "dtoverlay=uart0-pi5" if self.port == "/dev/ttyAMA0" else "enable_uart=1"
-            return f"there is no {self.port}; run sudo edge setup, which sets {overlay}, and reboot"
-        if code in (errno.EACCES, errno.EPERM):
-            return (
-                f"may not open {self.port}; join the group dialout, "
-                "or run sudo edge setup to free it from the serial console"
-            )
-        if code in (errno.EBUSY, errno.EAGAIN):
-            return f"another program holds {self.port}; stop gpsd, or a second edge-daemon"
-        return f"{self.port} failed ({error}); check gps.port and the cable"
+        return self._source.explain(error, self._settings)

@@ -52,6 +52,7 @@ class Host:
     open_i2c: Callable[[int], Any] = _open_i2c
     load_gpiod: Callable[[], Any] = lambda: importlib.import_module("gpiod")
     root: Path = Path("/")
+    may_have_gpsd: bool = True  # a simulation must not take the real one's fixes
 
     def path(self, absolute: str) -> Path:
         return self.root / absolute.lstrip("/")

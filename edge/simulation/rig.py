@@ -36,7 +36,7 @@ class Rig:
         self.clock = clock or SimulatedClock(self.playback.start_s - _POWER_ON_LEAD_S, speed)
         self.config = dataclasses.replace(
             config,
-            gps=dataclasses.replace(config.gps, port=None),
+            gps=dataclasses.replace(config.gps, source="serial", port=None),
             buzzer=dataclasses.replace(config.buzzer, chip=None),
         )
         self._folder = tempfile.TemporaryDirectory(prefix="edge-rig-")
@@ -49,7 +49,7 @@ class Rig:
         self.gpiod = FakeGpiod(self.clock, self.root / "dev")
         self.gpiod.add_chip("gpiochip0", "pinctrl-bcm2711")
         self.pin = self.gpiod.pin(config.buzzer.gpio)
-        self.host = Host(self.clock, self.bus.open, lambda: self.gpiod, self.root)
+        self.host = Host(self.clock, self.bus.open, lambda: self.gpiod, self.root, may_have_gpsd=False)
         monitor = self.root / "sys/class/hwmon/hwmon1"
         monitor.mkdir(parents=True)
         (monitor / "name").write_text("rpi_volt\n")

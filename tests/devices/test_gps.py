@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from edge.config.devices import GpsSettings
-from edge.hardware.gps import BAUDS, Gps
+from edge.hardware.gps import Gps
+from edge.hardware.gps_sources import BAUDS
 from edge.hardware.nmea import GPS_ERA_S
 from edge.simulation.rig import Rig
 from tests.devices.helpers import START_UTC_S, cruise, poll_gps
