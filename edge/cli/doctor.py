@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from contextlib import suppress
 
 from edge.cli import options
 from edge.cli.formatting import table
@@ -15,15 +16,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from edge.doctor import examine
+    from edge.faults import read_faults
     from edge.hardware.host import Host
 
     config = options.config_from(args)
     print("Keep the box still, and listen for one chirp. This can take 30 s.", file=sys.stderr)
     findings = examine(config, Host())
     failed = [name for name, part in findings.items() if part.state == "failed"]
+    faults = []
+    with suppress(OSError):  # the history's finding says so
+        faults = read_faults(config.storage.database)
     if args.json:
-        print(json.dumps({name: vars(part) for name, part in findings.items()}, indent=2))
+        record = {name: dict(vars(part)) for name, part in findings.items()}
+        record["history"]["faults"] = [vars(fault) for fault in faults]
+        print(json.dumps(record, indent=2))
     else:
         print(table([(name, part.state, part.detail) for name, part in findings.items()]))
+        if faults:
+            print("\nPast faults, newest first:")
+            print(table([(f.when, f"{f.times}×", f.part, f.state, f.detail) for f in faults]))
         print(f"\nTo mend, from the top: {', '.join(failed)}." if failed else "\nNothing failed.")
     return 1 if failed else 0

@@ -12,7 +12,7 @@ from edge.errors import EdgeError
 from edge.install import plan
 from edge.install.changes import Change, Run
 
-_OPTIONS = ("user", "name", "country", "wifi", "hotspot", "dashboard", "upload")
+_OPTIONS = ("user", "name", "country", "wifi", "hotspot", "dashboard", "driver_password", "upload")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(f"--no-{option}", dest=option, action="store_const", const=False, help="remove it")
     switch = argparse.BooleanOptionalAction
     add("--dashboard", action=switch, help="serve the dashboard to the network, with a password")
-    add("--upload", action=switch, help="keep sending trips to the broker in the settings")
+    add("--driver-password", action=switch, help="a second dashboard password, for a driver")
+    add("--upload", action=switch, help="keep sending the trips and notifications that are set up")
     add("--root", type=Path, default=Path("/"), metavar="DIR", help="work on this tree, not on /")
     scripts = Path(sysconfig.get_path("scripts"))
     # For install.sh: where the programs will be, and that they are not there yet.
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--not-installed", action="store_true", help=argparse.SUPPRESS)
     parser.epilog = (
         "Passwords are asked for; without a terminal they are read from standard input, "
-        "a line each, in the order Wi-Fi, hotspot, dashboard."
+        "a line each, in the order Wi-Fi, hotspot, dashboard, driver."
     )
 
 
@@ -77,7 +78,8 @@ def _plan(args: argparse.Namespace, root: Path) -> list[Change]:
     if args.undo:
         for option in _OPTIONS:
             if getattr(args, option) is not None:
-                raise EdgeError(f"--undo takes everything back, so it cannot go with --{option}")
+                flag = option.replace("_", "-")
+                raise EdgeError(f"--undo takes everything back, so it cannot go with --{flag}")
         return plan.undo(root)
     if not args.not_installed:
         from edge.install.validation import check_settings

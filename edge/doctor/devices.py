@@ -3,7 +3,7 @@
 import math
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.config import Config
 from edge.daemon.health import Supply
@@ -20,7 +20,7 @@ _SETTLE_S = 3.0  # several fixes, and time for a stuck axis or a wrong rate to s
 _GIVE_UP_S = 30.0  # longer than it takes to listen at every baud
 _GRAVITY_TOLERANCE_G = 0.15  # the data sheet allows 0.08 g of offset and 3 % of scale, and drift
 _CLOCK_TOLERANCE_S = 120.0
-_NOT_CHECKED = Part("off", "not checked: the daemon holds it, and does not report")
+_NOT_CHECKED = Part("off", "not checked: the daemon does not report")
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,24 @@ def unreachable() -> Readings:
     return Readings(_NOT_CHECKED, _NOT_CHECKED, _NOT_CHECKED, _NOT_CHECKED)
 
 
-def ask_daemon(status: Status, config: Config, host: Host) -> Readings:
+def reported(status: Status) -> Readings:
     imu, gps, buzzer, power = (
         status.parts.get(name, _NOT_CHECKED) for name in ("imu", "gps", "buzzer", "power")
     )
     is_moving = status.trip_state == "moving"
+    return Readings(imu, gps, buzzer, power, status.accel_g, status.utc_s, is_moving)
+
+
+def with_chirp(status: Status, config: Config, host: Host) -> Readings:
+    readings = reported(status)
+    buzzer = readings.buzzer
     if buzzer.state == "ok" and not status.simulated:
         try:
             list(play_patterns(["ready"], config.buzzer, host))
             buzzer = _after_chirp(buzzer)
         except EdgeError as error:
             buzzer = Part("warning", f"{buzzer.detail}; not sounded: {error}")
-    return Readings(imu, gps, buzzer, power, status.accel_g, status.utc_s, is_moving)
+    return replace(readings, buzzer=buzzer)
 
 
 def probe(config: Config, host: Host) -> Readings:

@@ -35,6 +35,8 @@ def uart(config: Config, host: Host) -> Part:
     """Whether the GPS's port is the right one, and the GPS's alone."""
     if not config.gps.enabled:
         return Part("off", "the GPS is turned off in the settings")
+    if config.gps.source == "gpsd":
+        return Part("off", "not checked: gpsd reads the receiver")
     port = config.gps.port or host.header_uart()
     device = host.path(port).resolve()
     name = port if port == f"/dev/{device.name}" else f"{port} ({device.name})"
@@ -47,7 +49,7 @@ def uart(config: Config, host: Host) -> Part:
             advice = "reboot to free it" if is_freed else _RUN_SETUP
             return Part("failed", f"the serial console ({console}) holds {name}; {advice}")
     if not device.exists():
-        return Part("off", f"not checked: there is no {port}")
+        return Part("off", f"not checked: {port} is not to be seen")
     return Part("ok", f"{name}, with no console on it")
 
 

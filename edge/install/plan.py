@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from edge.errors import EdgeError
-from edge.install import boot, network
+from edge.install import boot, netplan, network
 from edge.install.board import read_text, supported_board
 from edge.install.changes import (
     BACKUPS,
@@ -23,12 +24,14 @@ from edge.install.changes import (
 )
 from edge.install.settings import (
     DASHBOARD_PASSWORD,
+    DRIVER_PASSWORD,
     SETTINGS,
     check_dashboard_password,
     dashboard_port,
     is_hidden_from_services,
     section_of,
-    with_dashboard,
+    with_web_settings,
+    without_web_setting,
 )
 
 UNITS = "etc/systemd/system"
@@ -38,9 +41,12 @@ _STARTED = (
     "edge-poweroff.path",
     "edge-serve.service",
     "edge-upload.service",
+    "edge-rejoin.service",
+    "edge-portal.socket",
 )
+_ON_DEMAND = ("edge-poweroff.service", "edge-portal@.service")
 _COPIES = {
-    **{f"{UNITS}/{unit}": f"systemd/{unit}" for unit in (*_STARTED, "edge-poweroff.service")},
+    **{f"{UNITS}/{unit}": f"systemd/{unit}" for unit in (*_STARTED, *_ON_DEMAND)},
     "etc/sysusers.d/edge.conf": "systemd/sysusers.conf",
     "etc/tmpfiles.d/edge.conf": "systemd/tmpfiles.conf",
     "etc/udev/rules.d/60-edge.rules": "firmware_config/60-edge.rules",
@@ -53,6 +59,8 @@ _BLUETOOTH_MASK = f"{UNITS}/hciuart.service"
 _MASKED = "etc/edge/masked-units"  # so that undo leaves the user's own masks alone
 # On Trixie, cloud-init puts the Imager's name back at every boot, from this template.
 _KEEP_NAME = "etc/cloud/cloud.cfg.d/99-edge.cfg"
+_PORTAL_NAMES = "etc/NetworkManager/dnsmasq-shared.d/edge.conf"
+_PORTAL_REDIRECT = "etc/edge/portal.http"
 _HOSTS = ("etc/hosts", "etc/cloud/templates/hosts.debian.tmpl")
 
 # Given what it is for and a check that raises EdgeError. A dry run answers None.
@@ -70,6 +78,7 @@ class Choices:
     wifi: str | Literal[False] | None = None
     hotspot: str | Literal[False] | None = None
     dashboard: bool | None = None
+    driver_password: bool | None = None
     upload: bool | None = None
 
 
@@ -91,7 +100,8 @@ def install(root: Path, choices: Choices, ask_password: AskPassword) -> list[Cha
         Write(boot.CMDLINE_TXT, cmdline, back_up=True),
         *_masks(root, [_GETTY_MASK] if board.is_pi5 else [_GETTY_MASK, _BLUETOOTH_MASK]),
         *_naming(root, choices.name),
-        *_networks(choices, ask_password),
+        *_networks(root, choices, ask_password),
+        *_portal(root, choices),
         *_settings(root, choices, ask_password),
         *_services(root, choices),
     ]
@@ -122,8 +132,11 @@ def undo(root: Path) -> list[Change]:
         *_COPIES,
         *(mask for mask in (_GETTY_MASK, _BLUETOOTH_MASK) if mask in masked),
         *(_MASKED, _KEEP_NAME, network.HOTSPOT_PROFILE, network.WIFI_PROFILE),
+        *(_PORTAL_NAMES, _PORTAL_REDIRECT),
         *(link for link in links if (root / link).is_symlink()),
     ]
+    with suppress(PermissionError):  # a dry run without sudo
+        ours += netplan.native_copies(root)  # a copy whose original is gone stays: it is in use
     return [*changes, *map(Remove, ours), Run(("systemctl", "daemon-reload"))]
 
 
@@ -160,8 +173,10 @@ def _check_choices(root: Path, choices: Choices) -> None:
             network.check_ssid(ssid)
             if not choices.country and boot.COUNTRY_KEY not in read_text(root, boot.CMDLINE_TXT):
                 raise EdgeError("Wi-Fi stays off until it has a country: add --country, e.g. GB")
-    if choices.upload and not section_of(root, "upload").get("broker"):
-        raise EdgeError(f"--upload needs upload.broker to be set in /{SETTINGS} first")
+    if choices.driver_password and not (
+        choices.dashboard or "password_file" in section_of(root, "web")
+    ):
+        raise EdgeError("--driver-password needs the owner's password first: add --dashboard")
 
 
 def _program_links(root: Path, programs: Path) -> Iterator[Change]:
@@ -194,7 +209,7 @@ def _naming(root: Path, name: str | None) -> Iterator[Change]:
         yield Write(_KEEP_NAME, "preserve_hostname: true\n")
 
 
-def _networks(choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
+def _networks(root: Path, choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
     """They start at the next boot: switching now would cut off whoever is logged in."""
     for ssid, what, path, profile in (
         (choices.wifi, "Wi-Fi", network.WIFI_PROFILE, network.wifi_profile),
@@ -205,29 +220,76 @@ def _networks(choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
         elif ssid is not None:
             password = ask_password(what, network.check_wifi_password)
             yield WriteSecret(path, password and profile(ssid, password))
+    with suppress(PermissionError):  # a dry run without sudo
+        if choices.hotspot is None and (hotspot := read_text(root, network.HOTSPOT_PROFILE)):
+            yield WriteSecret(network.HOTSPOT_PROFILE, network.with_portal_address(hotspot))
+        yield from (WriteSecret(*copy) for copy in netplan.native_copies(root).items())
     if choices.wifi or choices.hotspot:
         yield Run(("nmcli", "radio", "wifi", "on"))
+
+
+def _portal(root: Path, choices: Choices) -> Iterator[Change]:
+    """Leads an Android phone on the hotspot to the dashboard."""
+    if _wanted_units(root, choices)["edge-portal.socket"]:
+        yield Write(_PORTAL_NAMES, boot.shipped("firmware_config/hotspot-dnsmasq.conf"))
+        yield Write(_PORTAL_REDIRECT, network.portal_redirect(dashboard_port(root)))
+    else:
+        yield from map(Remove, (_PORTAL_NAMES, _PORTAL_REDIRECT))
 
 
 def _settings(root: Path, choices: Choices, ask_password: AskPassword) -> Iterator[Change]:
     is_there = (root / SETTINGS).exists()
     text = read_text(root, SETTINGS) if is_there else boot.shipped("firmware_config/edge.toml")
     if choices.dashboard:
-        text = with_dashboard(text)
-        password = ask_password("dashboard", check_dashboard_password)
-        path = section_of(root, "web").get("password_file", DASHBOARD_PASSWORD)
-        yield WriteSecret(str(path).lstrip("/"), password and f"{password}\n", group="edge")
+        text = with_web_settings(text, host="0.0.0.0")
+    web, passwords = section_of(root, "web"), []
+    for is_chosen, what, key, default in (
+        (choices.dashboard, "dashboard", "password_file", DASHBOARD_PASSWORD),
+        (choices.driver_password, "driver", "driver_password_file", DRIVER_PASSWORD),
+    ):
+        path = str(web.get(key, default)).lstrip("/")
+        if is_chosen:
+            text = with_web_settings(text, **{key: default})
+            passwords.append(password := ask_password(what, check_dashboard_password))
+            yield WriteSecret(path, password and f"{password}\n", group="edge")
+        elif is_chosen is None and key in web:
+            with suppress(PermissionError):  # a dry run without sudo
+                passwords.append(read_text(root, path).strip())
+    if len(passwords) == 2 and passwords[0] and passwords[0] == passwords[1]:
+        raise EdgeError("the driver's password must not be the owner's")
+    if choices.driver_password is False:
+        text = without_web_setting(text, "driver_password_file")
     yield Write(SETTINGS, text, back_up=True)
+    if choices.driver_password is False:
+        yield Remove(DRIVER_PASSWORD.lstrip("/"))
+
+
+def _wanted_units(root: Path, choices: Choices) -> dict[str, bool]:
+    def kept(choice: str | bool | None, path: str) -> bool:
+        return os.path.lexists(root / path) if choice is None else bool(choice)
+
+    hotspot = kept(choices.hotspot, network.HOTSPOT_PROFILE)
+    dashboard = kept(choices.dashboard, f"{ENABLED}/edge-serve.service")
+    upload = choices.upload
+    # Notifications are turned on in the dashboard and sent by the uploader, so a new dashboard
+    # brings it along. Not if a broker is set, to which trips would then go unasked.
+    is_new_dashboard = dashboard and not kept(None, f"{ENABLED}/edge-serve.service")
+    if upload is None and is_new_dashboard and "broker" not in section_of(root, "upload"):
+        upload = True
+    return {
+        "edge-daemon.service": True,
+        "edge-poweroff.path": True,
+        "edge-serve.service": dashboard,
+        "edge-upload.service": kept(upload, f"{ENABLED}/edge-upload.service"),
+        "edge-rejoin.service": hotspot,
+        "edge-portal.socket": hotspot and dashboard,
+    }
 
 
 def _services(root: Path, choices: Choices) -> Iterator[Change]:
-    wanted = dict(zip(_STARTED, (True, True, choices.dashboard, choices.upload), strict=True))
-    on = [
-        unit
-        for unit, choice in wanted.items()
-        if choice or (choice is None and os.path.lexists(root / ENABLED / unit))
-    ]
-    off = [unit for unit, choice in wanted.items() if choice is False]
+    wanted = _wanted_units(root, choices)
+    on = [unit for unit in _STARTED if wanted[unit]]
+    off = [unit for unit in _STARTED if not wanted[unit]]
     yield from (Link(f"{ENABLED}/{unit}", f"/{UNITS}/{unit}") for unit in on)
     yield from (Remove(f"{ENABLED}/{unit}") for unit in off)
     yield Run(("systemd-tmpfiles", "--create", "edge.conf"))

@@ -10,6 +10,7 @@ from edge.install.board import read_text
 
 SETTINGS = "etc/edge/edge.toml"
 DASHBOARD_PASSWORD = "/etc/edge/dashboard-password"
+DRIVER_PASSWORD = "/etc/edge/driver-password"
 _DEFAULT_PORT = 8080
 _HIDDEN_FROM_SERVICES = ("/home", "/root", "/tmp", "/var/tmp")
 _WEB_SECTION = re.compile(r"^\ufeff?[ \t]*\[ *web *\].*((?:\n(?![ \t]*\[).*)*)", re.MULTILINE)
@@ -41,9 +42,12 @@ def check_dashboard_password(password: str) -> None:
         )
 
 
-def with_dashboard(settings_toml: str) -> str:
-    """Open the dashboard to the network, behind a password. What the user has set stays."""
-    wanted = {"host": "0.0.0.0", "password_file": DASHBOARD_PASSWORD}
+def without_web_setting(settings_toml: str, key: str) -> str:
+    return re.sub(rf"^[ \t]*((?:web\.)?{key} *=)", r"#\1", settings_toml, flags=re.MULTILINE)
+
+
+def with_web_settings(settings_toml: str, **wanted: str) -> str:
+    """What the user has set stays."""
     present = tomllib.loads(settings_toml.removeprefix("\ufeff")).get("web")
     if present is None:
         settings_toml += "\n[web]\n"

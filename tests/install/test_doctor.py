@@ -10,7 +10,8 @@ import pytest
 from edge.cli.main import main
 from edge.config import Config
 from edge.daemon.run import start
-from edge.doctor import disk, examine
+from edge.doctor import disk, examine, examine_quietly
+from edge.faults import Fault, add_faults
 from edge.install import boot
 from edge.simulation.rig import Rig
 from edge.simulation.vehicle import Sensors, Stretch, drive
@@ -65,7 +66,7 @@ def report(box, **values):
 def test_a_sound_box_with_the_service_stopped(box):
     box.receiver.baud = 4800
     found = findings(box)
-    del found["models"]
+    del found["models"], found["halt"]
     assert [name for name, part in found.items() if part.state != "ok"] == ["service"]
     assert "systemctl start edge-daemon" in found["service"].detail
     assert "MPU-6050 (WHO_AM_I 0x68) at 0x68 on bus 1" in found["imu"].detail
@@ -193,7 +194,7 @@ def test_the_real_daemon_chirps_for_it_and_loses_no_sample(box):
         if found:
             break
     daemon.close()
-    assert {name for name, part in found.items() if part.state != "ok"} <= {"models"}
+    assert {name for name, part in found.items() if part.state != "ok"} <= {"models", "halt"}
     assert len(box.pin.tones()) == tones + 1
     assert (daemon.imu.lost, daemon.imu.restarts) == (0, 0)
 
@@ -222,3 +223,42 @@ def test_the_command_prints_each_part_and_fails_with_one(box, monkeypatch, capsy
     report(box, accel_g=1.0)
     assert main([*command, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["gravity"] == {"state": "ok", "detail": "1.00 g"}
+
+
+def test_the_dashboards_check_touches_no_device(box):
+    assert examine_quietly(box.config, box.host)["imu"].state == "off"
+    report(box, parts={"imu": Part("failed", "silent"), "buzzer": Part("ok")})
+    assert examine_quietly(box.config, box.host)["imu"] == Part("failed", "silent")
+    assert (box.bus.transfers, box.pin.tones()) == (0, [])
+
+
+def test_past_faults_are_listed_and_warned_of_for_a_week(box, monkeypatch, capsys):
+    database = box.config.storage.database
+    add_faults(database, [Fault("gps", "failed", "fell silent", 1_790_000_000 - 3600, True)] * 2)
+    assert "in the gps, at 2026-09-21 13:13 UTC" in troubles(box)["history"]
+    monkeypatch.setattr("edge.hardware.host.Host", lambda: box.host)
+    main(["doctor", "--db", str(database)])
+    assert "13:13 UTC 2× gps failed fell silent" in " ".join(capsys.readouterr().out.split())
+    main(["doctor", "--db", str(database), "--json"])
+    assert json.loads(capsys.readouterr().out)["history"]["faults"][0]["times"] == 2
+    monkeypatch.setattr(time, "time", lambda: 1_790_000_000.0 + 8 * 86_400)
+    assert "history" not in troubles(box)
+
+
+@pytest.mark.parametrize(
+    ("model", "eeprom", "words"),
+    [
+        ("4", "WAKE_ON_GPIO=1\nPOWER_OFF_ON_HALT=0", "set POWER_OFF_ON_HALT=1 and WAKE_ON_GPIO=0"),
+        ("4", "POWER_OFF_ON_HALT=1", "set WAKE_ON_GPIO=0 with"),
+        ("4", "WAKE_ON_GPIO=0\nPOWER_OFF_ON_HALT=1", "it powers off"),
+        ("5", "#POWER_OFF_ON_HALT=1", "set POWER_OFF_ON_HALT=1 with"),
+        ("5", "POWER_OFF_ON_HALT=1", "it powers off"),
+        ("3", "", "no setting for it"),
+    ],
+)
+def test_a_box_that_shuts_down_must_also_power_off(box, model, eeprom, words):
+    box.config = changed(box.config, "power", shutdown_after_parked_min=60)
+    (box.root / "proc/device-tree/model").write_text(MODELS[model])
+    (box.root / "usr/bin/vcgencmd").write_text(f"#!/bin/sh\necho '[all]\n{eeprom}'\n")
+    (box.root / "usr/bin/vcgencmd").chmod(0o755)
+    assert words in findings(box)["halt"].detail

@@ -191,7 +191,8 @@ def test_on_a_running_pi_the_services_are_restarted_last(pi):
     commands = [c for c in plan.install(pi, choices, input) if isinstance(c, changes.Run)]
     assert [" ".join(command.words) for command in commands[-3:]] == [
         "systemctl daemon-reload",
-        "systemctl stop edge-serve.service",
+        "systemctl stop edge-serve.service edge-upload.service"
+        " edge-rejoin.service edge-portal.socket",
         "systemctl restart edge-daemon.service edge-poweroff.path",
     ]
     assert all(c.is_needed(Path("/")) and not c.is_needed(pi) for c in commands)

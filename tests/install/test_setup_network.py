@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 
 from edge.cli.main import main
 from edge.config import load_config
-from edge.install import changes, network
+from edge.install import changes, network, plan
 from tests.install.fake_pi import flash, snapshot
 
 EVERYTHING = ["--wifi", "Home", "--hotspot", "van 1", "--dashboard", "--country", "gb"]
 PASSWORDS = "home-secret\nhotspot-secret\ndashboard-secret\n"
 SERVE = "etc/systemd/system/multi-user.target.wants/edge-serve.service"
 UPLOAD = "etc/systemd/system/multi-user.target.wants/edge-upload.service"
+PORTAL = ["etc/NetworkManager/dnsmasq-shared.d/edge.conf", "etc/edge/portal.http"]
+FOR_HOTSPOT = [*PORTAL, f"{plan.ENABLED}/edge-rejoin.service", f"{plan.ENABLED}/edge-portal.socket"]
 
 
 def keyfile(text):
@@ -81,17 +83,50 @@ def test_options_stay_until_they_are_taken_away(pi, setup):
     setup(pi, *EVERYTHING, typed=PASSWORDS)
     assert snapshot(pi) == installed
     setup(pi, "--no-hotspot", "--no-dashboard")
-    assert installed.keys() - snapshot(pi).keys() == {network.HOTSPOT_PROFILE, SERVE}
+    assert installed.keys() - snapshot(pi).keys() == {network.HOTSPOT_PROFILE, SERVE, *FOR_HOTSPOT}
     setup(pi, "--undo")
     assert not (pi / network.WIFI_PROFILE).exists()
 
 
-def test_upload_is_switched_on_once_there_is_a_broker(pi, setup):
+def test_a_new_dashboard_brings_the_uploader_until_it_is_refused(pi, setup):
+    setup(pi, "--dashboard", typed="dashboard-secret")
+    assert (pi / UPLOAD).is_symlink()
+    setup(pi, "--no-upload")
+    setup(pi, "--dashboard", typed="another-secret")
+    assert not (pi / UPLOAD).is_symlink()
+
+
+def test_trips_go_to_a_broker_only_when_asked(pi, setup):
     setup(pi)
-    assert "needs upload.broker" in setup(pi, "--upload")[2]
     (pi / "etc/edge/edge.toml").write_text('[upload]\nbroker = "mqtt://127.0.0.1"\n')
+    setup(pi, "--dashboard", typed="dashboard-secret")
+    assert not (pi / UPLOAD).is_symlink()
     assert setup(pi, "--upload")[0] == 0
     assert (pi / UPLOAD).is_symlink()
+
+
+def test_the_drivers_password_comes_and_goes(pi, setup):
+    assert "add --dashboard" in setup(pi, "--driver-password", typed="driver-secret")[2]
+    setup(pi, "--dashboard", "--driver-password", typed="dashboard-secret\ndriver-secret")
+    file = pi / load_config(pi / "etc/edge/edge.toml").web.driver_password_file.relative_to("/")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("driver-secret\n", 0o640)
+    setup(pi, "--no-driver-password")
+    web = load_config(pi / "etc/edge/edge.toml").web
+    assert web.password_file and not web.driver_password_file and not file.exists()
+
+
+def test_an_upgrade_leads_android_to_the_dashboards_own_port(pi, setup):
+    setup(pi, *EVERYTHING, typed=PASSWORDS)
+    hotspot, settings = pi / network.HOTSPOT_PROFILE, pi / "etc/edge/edge.toml"
+    current = hotspot.read_text()
+    hotspot.write_text(re.sub("address2=.*\n", "", current))  # as the first release wrote it
+    settings.write_text(settings.read_text().replace("#port = 8080", "port = 8000"))
+    assert "sudo reboot" in setup(pi)[1]
+    assert hotspot.read_text() == current
+    assert b"\r\nLocation: http://10.42.0.1:8000/\r\n" in (pi / "etc/edge/portal.http").read_bytes()
+    address = keyfile(current)["ipv4"]["address2"].removesuffix("/32")
+    assert (pi / PORTAL[0]).read_text().endswith(f"/{address}\n")
+    assert f"ListenStream={address}:80\n" in (pi / plan.UNITS / "edge-portal.socket").read_text()
 
 
 @pytest.mark.parametrize(
@@ -135,6 +170,7 @@ def test_the_name_outlasts_cloud_init(tmp_path, setup):
         (["--country", "GB quiet"], "", "two letters"),
         (["--name", "van.local"], "", "inner hyphens"),
         (["--name", "van\n"], "", "inner hyphens"),
+        (["--dashboard", "--driver-password"], "the same\n" * 2, "must not be the owner's"),
         (["--dashboard"], "short\n", "at least 8"),
         (["--dashboard"], "", "no line for the dashboard password"),
         (["--user", "nobody here"], "", "no user"),

@@ -21,6 +21,7 @@ def settings(unit):
 def test_systemd_accepts_every_unit_without_a_warning(tmp_path, program):
     # It checks that each program exists, so point the units at the ones under test.
     shutil.copy(FOLDER / "edge-poweroff.path", tmp_path)
+    shutil.copy(FOLDER / "edge-portal.socket", tmp_path)
     for unit in SERVICES:
         text = (FOLDER / unit).read_text()
         (tmp_path / unit).write_text(
@@ -51,10 +52,17 @@ def test_the_daemon_is_watched_restarted_for_ever_and_silenced():
     }
 
 
+def test_the_daemon_starts_early_and_reaches_only_loopback():
+    lines = settings("edge-daemon.service")
+    assert lines >= {"DefaultDependencies=no", "Conflicts=shutdown.target", "IPAddressDeny=any"}
+    assert {line for line in lines if "AddressAllow" in line} == {"IPAddressAllow=127.0.0.1"}
+    assert "PrivateTmp=yes" not in lines  # it implies a wait for every file system
+
+
 @pytest.mark.parametrize("unit", SERVICES)
-def test_no_service_waits_for_a_network_or_holds_up_another(unit):
+def test_no_service_waits_for_a_network_or_depends_on_another(unit):
     for line in settings(unit):
-        assert not re.match(r"(After|Wants)=.*(network|time-sync)|Before=|Requires=|BindsTo=", line)
+        assert not re.match(r"(After|Wants)=.*(network|time-sync)|Requires=|BindsTo=", line)
 
 
 @pytest.mark.parametrize("unit", ["edge-daemon", "edge-serve", "edge-upload"])
