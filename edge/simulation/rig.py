@@ -49,7 +49,9 @@ class Rig:
         self.gpiod = FakeGpiod(self.clock, self.root / "dev")
         self.gpiod.add_chip("gpiochip0", "pinctrl-bcm2711")
         self.pin = self.gpiod.pin(config.buzzer.gpio)
-        self.host = Host(self.clock, self.bus.open, lambda: self.gpiod, self.root, may_have_gpsd=False)
+        self.host = Host(
+            self.clock, self.bus.open, lambda: self.gpiod, self.root, may_have_gpsd=False
+        )
         monitor = self.root / "sys/class/hwmon/hwmon1"
         monitor.mkdir(parents=True)
         (monitor / "name").write_text("rpi_volt\n")
