@@ -16,7 +16,7 @@ def enrol(db: Database, name: str, trips: Sequence[Row]) -> int:
 
     With no trips, take all that the user has already put this name on, and skip the short ones.
     """
-    name = edits.checked_name(name)
+    name = edits.known_spelling(db, edits.checked_name(name))
     if trips:
         signatures = [(trip, _required_signature(db, trip)) for trip in trips]
     else:

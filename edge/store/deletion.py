@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from edge.errors import EdgeError
 from edge.names import checked_name
 from edge.store import history, rows, schema, sql
-from edge.store.edits import unenrol_trip
+from edge.store.edits import known_spelling, unenrol_trip
 from edge.store.queries import driver_names, find_trip, parked_impacts
 from edge.store.scrubbing import SMALL_TABLES, erase_rows, rewrite
 from edge.store.sql import BUSY_TIMEOUT_S, Database, Row, in_turns, transaction
@@ -40,7 +40,7 @@ def delete_impact(db: Database, impact_id: int) -> None:
 
 def forget_driver(db: Database, name: str) -> None:
     """Erase a driver's profile, and take the name off every trip."""
-    name = checked_name(name)
+    name = known_spelling(db, checked_name(name))
     with erasing(db), transaction(db):
         if name not in driver_names(db):
             raise EdgeError(f"no driver {name!r}; `edge drivers` lists them")
@@ -51,7 +51,8 @@ def forget_driver(db: Database, name: str) -> None:
             | {"driver_status": "unknown"},
         }
         for column, values in unnamed.items():
-            for trip in sql.select(db, f"SELECT id, uuid FROM trips WHERE {column} = ?", [name]):
+            theirs = f"SELECT id, uuid FROM trips WHERE {column} = ? COLLATE NOCASE"
+            for trip in sql.select(db, theirs, [name]):
                 with history.editing(db, "trips", trip["uuid"]):
                     rows.revise(db, trip["id"], values)
 

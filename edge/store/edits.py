@@ -6,7 +6,7 @@ from edge.errors import EdgeError
 from edge.names import checked_name
 from edge.results import Alert, Event, Second, Trip
 from edge.store import columns, history, rows
-from edge.store.queries import find_trip
+from edge.store.queries import driver_names, find_trip
 from edge.store.sql import Database, scalar, transaction
 
 
@@ -15,10 +15,20 @@ def set_driver(db: Database, trip_id: int, name: str | None) -> None:
     name = None if name is None else checked_name(name)
     with transaction(db):
         trip = find_trip(db, trip_id)
+        if name is not None and name != trip["user_driver"]:
+            name = known_spelling(db, name, except_trip_id=trip["id"])
         if trip["user_driver"] != name:
             with history.editing(db, "trips", trip["uuid"]):
                 rows.revise(db, trip_id, {"user_driver": name})
             unenrol_trip(db, trip["uuid"], except_for=name)
+
+
+def known_spelling(db: Database, name: str, except_trip_id: int | None = None) -> str:
+    """Names that differ only in case are one driver's: phones capitalise as they please."""
+    alike = (
+        known for known in driver_names(db, except_trip_id) if known.casefold() == name.casefold()
+    )
+    return next(alike, name)
 
 
 def unenrol_trip(db: Database, trip_uuid: str, except_for: str | None = None) -> None:

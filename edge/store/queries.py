@@ -35,7 +35,7 @@ class TripFilter(NamedTuple):
         tests = (
             f"{time_column} >= ?",
             f"{time_column} < ?",
-            f"{driver_column} = ?",
+            f"{driver_column} = ? COLLATE NOCASE",
             "? IN (boxes.vehicle, boxes.id)",
         )
         given = {test: value for test, value in zip(tests, self, strict=True) if value is not None}
@@ -108,10 +108,12 @@ def boxes(db: Database) -> list[Row]:
     return select(db, "SELECT id, vehicle, health, seen_utc_s FROM boxes ORDER BY vehicle, id")
 
 
-def driver_names(db: Database) -> list[str]:
-    """Everyone who is enrolled or is named on a trip."""
-    sql = "SELECT driver FROM trips WHERE driver NOTNULL UNION SELECT name FROM drivers ORDER BY 1"
-    return [name for (name,) in db.execute(sql)]
+def driver_names(db: Database, except_trip_id: int | None = None) -> list[str]:
+    """Everyone who is enrolled or is named on a trip, in one spelling: the enrolled one, if any."""
+    on_trips = "SELECT DISTINCT driver FROM trips WHERE driver NOTNULL AND id IS NOT ?"
+    spellings = sorted((name for (name,) in db.execute(on_trips, [except_trip_id])), reverse=True)
+    spellings += [name for (name,) in db.execute("SELECT name FROM drivers")]
+    return sorted({name.casefold(): name for name in spellings}.values())
 
 
 def trips_json(db: Database, trips: Sequence[Row]) -> list[Row]:

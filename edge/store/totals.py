@@ -22,6 +22,7 @@ def _rate(count: str) -> str:
     return f"1e5 * sum({count}) {judged} / sum(distance_m) {judged} AS {name}"
 
 
+_DRIVER = "lower(driver)"  # two boxes may have spelt one name differently
 _DISTANCE = "sum(distance_m) AS distance_m"
 _MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _mean("score"), _rate("event_count"))
 _ALL_SUMS = (
@@ -40,11 +41,14 @@ def overall(db: Database, which: TripFilter) -> Row:
 
 def by_driver(db: Database, which: TripFilter) -> list[Row]:
     """Each row's `name` is a driver, or last of all None for the trips without one."""
-    return _sums(db, which, "driver AS name", "GROUP BY 1 ORDER BY name ISNULL, lower(name)")
+    keys = f"{_DRIVER} AS key, min(driver) AS name"
+    return _sums(db, which, keys, "GROUP BY key ORDER BY key NULLS LAST")
 
 
 def by_vehicle(db: Database, which: TripFilter) -> list[Row]:
-    return _sums(db, which, f"{VEHICLE} AS name", "GROUP BY 1 ORDER BY lower(name)")
+    return _sums(
+        db, which, f"{VEHICLE} AS key, {VEHICLE} AS name", "GROUP BY 1 ORDER BY lower(name)"
+    )
 
 
 def by_period(
@@ -52,15 +56,15 @@ def by_period(
 ) -> dict[str | None, list[Row | None]]:
     """The main figures between each edge and the next, or None where nobody drove.
 
-    The key is the driver; without `per_driver` there is only None.
+    The key is the driver's, as in `by_driver`; without `per_driver` there is only None.
     """
     db.create_function("period", 1, lambda utc_s: bisect_right(edges_utc_s, utc_s) - 1)
     which = which._replace(since_utc_s=edges_utc_s[0], until_utc_s=edges_utc_s[-1])
-    keys = f"{'driver' if per_driver else 'NULL'} AS name, period(start_utc_s) AS period"
+    keys = f"{_DRIVER if per_driver else 'NULL'} AS key, period(start_utc_s) AS period"
     count = len(edges_utc_s) - 1
     periods: dict[str | None, list[Row | None]] = defaultdict(lambda: [None] * count)
     for row in _sums(db, which, keys, "GROUP BY 1, 2", _MAIN_SUMS):
-        periods[row["name"]][row["period"]] = row
+        periods[row["key"]][row["period"]] = row
     return periods
 
 
@@ -69,9 +73,9 @@ def distance_by_propensity(
 ) -> dict[str, list[tuple[str, float | None]]]:
     """For each named driver, each propensity and the metres of the trips that showed it."""
     distances = defaultdict(list)
-    for row in _sums(db, which, "driver, propensity", "GROUP BY 1, 2", [_DISTANCE]):
-        if row["driver"] is not None:
-            distances[row["driver"]].append((row["propensity"], row["distance_m"]))
+    for row in _sums(db, which, f"{_DRIVER} AS key, propensity", "GROUP BY 1, 2", [_DISTANCE]):
+        if row["key"] is not None:
+            distances[row["key"]].append((row["propensity"], row["distance_m"]))
     return distances
 
 

@@ -30,6 +30,23 @@ def test_an_old_page_saves_only_what_was_changed_on_it(page, phone, serve, datab
     expect(page.locator("article")).to_contain_text("Style: aggressive")
 
 
+def test_names_that_differ_in_case_are_one_driver(phone, serve, database):
+    add_trip(database, driver="Émile")
+    add_trip(database)
+    add_trip(database, driver="Sam")
+    add_trip(database, driver="sam", box="box2")  # as another box stored it
+    url = serve()
+    phone.goto(f"{url}/trips/2")
+    save(phone, "driver", "émile")
+    phone.goto(f"{url}/compare")
+    expect(phone.get_by_label("Drivers compared").locator("tbody th")).to_have_text(
+        ["Sam", "Émile"]
+    )
+    phone.get_by_role("link", name="Sam").tap()
+    expect(phone.locator(".trip-row")).to_have_count(2)
+    assert phone.goto(f"{url}/trends").ok
+
+
 def test_a_refused_name_is_explained_on_its_page_and_not_lost(phone, serve, database):
     add_trip(database)
     phone.goto(serve() + "/trips/1")

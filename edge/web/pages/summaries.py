@@ -35,7 +35,7 @@ def trends() -> str:
         which = _between(edges[0], end)
         drivers = totals.by_driver(db, which)
         weeks = totals.by_period(db, which, _midnights(edges), per_driver=True)
-        panels = [row | _trend(edges, weeks[row["name"]]) for row in drivers]
+        panels = [row | _trend(edges, weeks[row["key"]]) for row in drivers]
         if len(drivers) > 1:
             everyone = _trend(edges, totals.by_period(db, which, _midnights(edges))[None])
             panels.insert(0, totals.overall(db, which) | everyone | {"is_everyone": True})
@@ -127,9 +127,9 @@ def week() -> str:
             whole=whole,
             whole_before=whole_before,
             drivers=totals.by_driver(db, which),
-            drivers_before={row["name"]: row for row in totals.by_driver(db, before)},
+            drivers_before={row["key"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),
-            vehicles_before={row["name"]: row for row in totals.by_vehicle(db, before)},
+            vehicles_before={row["key"]: row for row in totals.by_vehicle(db, before)},
             propensities=_propensities(db, which),
             filters=context.given("driver", "vehicle"),
             parked_impacts=len(queries.parked_impacts(db, which)),
