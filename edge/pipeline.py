@@ -13,19 +13,25 @@ from itertools import chain
 from math import inf, nan
 
 from edge.behaviour.alerts import AlertPolicy
+from edge.behaviour.bends import warn_of_bends
 from edge.behaviour.driver import Roster
 from edge.behaviour.events import EventDetector
 from edge.behaviour.features import LONGEST_BATCH, Features, FeatureWindow
+from edge.behaviour.limits import Limits
 from edge.behaviour.models import Models
 from edge.behaviour.overspeed import OverspeedDetector
 from edge.behaviour.road import RoadJudge
 from edge.behaviour.style import StyleJudge
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
+from edge.maps.addresses import EventAddresses
+from edge.maps.file import RoadMap
+from edge.maps.follower import Follower
+from edge.maps.match import Match
 from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
 from edge.reasons import Reason
-from edge.results import Alert, Event, ImpactTrace, Motion, Results, Trip
+from edge.results import UNKNOWN, Alert, Event, ImpactTrace, Motion, Results, Trip
 from edge.samples import NO_IMU, TIME, Block
 from edge.trips.impacts import BEFORE_S, ImpactRecorder, Piece
 from edge.trips.raw import RawBuffer
@@ -45,14 +51,19 @@ class Pipeline:
         calibration: Calibration | None,
         source_id: str,
         drivers: Roster | None = None,
+        road_map: RoadMap | None = None,
     ) -> None:
         """`source_id` names the boot or the recording; trips' and impacts' UUIDs follow from it."""
         self.drivers = drivers  # may be replaced; it holds from the next trip on
+        self.road_map = road_map  # likewise
         self.feature_log: list[Features | None] | None = None  # training sets it to a list
         self._settings, self._models, self._source_id = settings, models, source_id
         self._fusion = Fusion(calibration)
         self._policy = AlertPolicy()
         self._events = EventDetector(settings, self._policy)
+        self._follower = Follower(road_map)
+        self._addresses = EventAddresses()
+        self._limits = Limits(settings.speed_limit)
         self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
         self._window = FeatureWindow()
         self._style = StyleJudge(models.style, self._policy)
@@ -94,6 +105,7 @@ class Pipeline:
     def offer_resume(self, tally: Tally) -> None:
         """The trip before the reboot: the next one continues it, if the stop was short."""
         if not self._trip_count:
+            tally.note_map(self.road_map)
             self._trips.resumable = tally
 
     def run(self, blocks: Iterable[Block]) -> Iterator[Results]:
@@ -177,6 +189,8 @@ class Pipeline:
             features = row if is_known else None
             if self.feature_log is not None:
                 self.feature_log.append(features)
+            match = self._follow(fused)
+            limit = self._limits.at(match, fused.measured.lat_deg, fused.measured.lon_deg)
             verdict = self._style.second(time_s, speed_mps, features, fused.inertial)
             road = self._road.step(features, speed_mps)
             second = fused.measured._replace(
@@ -184,11 +198,19 @@ class Pipeline:
                 style_source=verdict.source,
                 p_aggressive=verdict.p_aggressive,
                 p_inattentive=verdict.p_inattentive,
-                road=road,
+                road=road if match.road == UNKNOWN else match.road,
+                road_name=match.name or None,
+                locality=match.locality or None,
+                limit_kmh=limit.kmh,
+                limit_source=limit.source,
             )
             results.seconds.append(second)
-            if speeding := self._overspeed.second(second):
+            if speeding := self._overspeed.second(second, limit):
                 events.append(speeding)
+            if match.bends and self._settings.bend_warning:
+                warn_of_bends(second, match.bends, self._policy)
+            self._addresses.second = second
+            events[:] = map(self._addresses.placed, events)
             if self._policy.alerts:
                 alerts += self._take_alerts(results)
             if self._trips.is_idle:
@@ -199,6 +221,12 @@ class Pipeline:
             self._trips.add(Moment(second, events, alerts, fused.gaps), movement)
         self._steps, self._unjudged = [], []
         self._trace_impacts(results, results.motion[-1].time_s)
+
+    def _follow(self, fused: FusedSecond) -> Match:
+        if self.road_map is not self._follower.map and not self._trips.tally:
+            self._follower = Follower(self.road_map)
+        now = fused.measured
+        return self._follower.second(now.time_s, fused.fix, now.speed_mps, now.yaw_rps)
 
     def _trace_impacts(self, results: Results, until_s: float) -> None:
         pieces, tally = self._impacts.pieces, self._trips.tally
@@ -220,7 +248,7 @@ class Pipeline:
                 results.impacts.append(self._impact_trace(piece, update.trip.uuid, offset_s))
 
     def _impact_trace(self, piece: Piece, trip_uuid: str | None, offset_s: float) -> ImpactTrace:
-        event = piece.event
+        event = self._addresses.placed(piece.event)
         piece.imu[:, TIME] += offset_s
         return ImpactTrace(
             uuid=self._uuid(f"impact {event.time_s}"),
@@ -234,7 +262,9 @@ class Pipeline:
     def _new_tally(self, start_s: float) -> Tally:
         self._trip_count += 1
         name, calibration = self._uuid(f"trip {self._trip_count}"), self._departure_calibration
-        return Tally(name, start_s, self._settings, self._models, calibration, self.drivers)
+        tally = Tally(name, start_s, self._settings, self._models, calibration, self.drivers)
+        tally.note_map(self._follower.map)
+        return tally
 
     def _uuid(self, name: str) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, f"edge {self._source_id} {name}"))

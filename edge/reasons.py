@@ -52,6 +52,15 @@ def in_imperial(text: str, parts: str | None) -> str:
         return text
 
 
+def with_street(text: str, road_name: str | None) -> str:
+    """A reason such as "68 in a 50 for 40 s", with " on Hauptstraße" put in.
+
+    The street is stored apart from the reason, because reasons are sent where positions are not.
+    """
+    what, word, how_long = text.rpartition(" for ")
+    return f"{what} on {road_name}{word}{how_long}" if road_name and word else text
+
+
 def _written(parts: Iterable[Part], units: dict[str, _Unit]) -> str:
     words = []
     for part in parts:

@@ -24,7 +24,7 @@ STYLES = ("normal", "aggressive", "inattentive")
 ROADS = ("motorway", "secondary", "urban")
 PROPENSITIES = ("aggressive", "normal", "conservative")
 EVENT_KINDS = ("harsh_brake", "harsh_acceleration", "harsh_corner", "swerve", "overspeed", "impact")
-ALERT_KINDS = (*EVENT_KINDS, "aggressive", "inattentive")
+ALERT_KINDS = (*EVENT_KINDS, "bend", "aggressive", "inattentive")
 NEAR_MISS = "near_miss"  # the severity of a harsh event that was an emergency
 KNOCK, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "crash", "serious")
 SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
@@ -67,6 +67,10 @@ class Second(NamedTuple):
     road: str = UNKNOWN
     estimated: bool = False  # speed and distance are dead-reckoned, or filled in across a GPS gap
     speed_from_positions: bool = False  # the GPS gave no speed of its own
+    road_name: Located[str | None] = None  # from the map, like `locality`
+    locality: Located[str | None] = None  # the village, town or district
+    limit_kmh: float = nan  # infinite where there is no limit
+    limit_source: str = "none"  # or "tagged", "owner" or "assumed"
 
 
 class Event(NamedTuple):
@@ -85,6 +89,8 @@ class Event(NamedTuple):
     delta_v_mps: float | None = None  # these three are an impact's; None is unknown
     direction: str | None = None  # where the worst blow came from
     overturned: bool | None = None
+    address: Located[str | None] = None  # from the map, as "Wiesenstraße, Neureut"
+    road_name: Located[str | None] = None  # that `reason` is about; see reasons.with_street
 
 
 class Alert(NamedTuple):
@@ -94,6 +100,7 @@ class Alert(NamedTuple):
     kind: str
     reason: str
     reason_parts: str | None = None
+    road_name: Located[str | None] = None
 
 
 class Gap(NamedTuple):
@@ -138,9 +145,11 @@ class Trip:
     driver_status: str  # "recognised", "unrecognised", "indistinct", "default" or "unknown"
     propensity: str
     calibration: "Calibration | None"  # what the pipeline held when the trip began
-    judged_by: dict[str, str]  # "version", "models" (digests) and "settings" (JSON)
+    judged_by: dict[str, str]  # "version", "models" and "map" (digests), "settings" (JSON)
     estimated_distance_m: float | None = None  # the part of `distance_m` that no GPS measured
     start_estimated: bool = False  # the GPS was cold: it starts where the vehicle was last seen
+    start_address: Located[str | None] = None  # from the map, as "Wiesenstraße, Neureut"
+    end_address: Located[str | None] = None
 
     @property
     def is_open(self) -> bool:

@@ -22,8 +22,10 @@ class AlertPolicy:
     def is_due(self, kind: str, now_s: float) -> bool:
         return now_s >= self._quiet_until_s[kind]
 
-    def offer(self, kind: str, now_s: float, reason: Reason | str) -> None:
+    def offer(
+        self, kind: str, now_s: float, reason: Reason | str, road_name: str | None = None
+    ) -> None:
         if self.is_due(kind, now_s):
             self._quiet_until_s[kind] = now_s + _COOL_DOWN_S.get(kind, _EVENT_COOL_DOWN_S)
             reason = because(reason) if isinstance(reason, str) else reason
-            self.alerts.append(Alert(now_s, kind, reason.text, reason.parts))
+            self.alerts.append(Alert(now_s, kind, reason.text, reason.parts, road_name))

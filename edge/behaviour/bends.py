@@ -4,6 +4,8 @@ It sounds when the bend, at the present speed, would take more grip than a car c
 slowing in time already calls for firm braking. A driver who is braking enough is left alone.
 """
 
+from math import nan
+
 from edge.behaviour.alerts import AlertPolicy
 from edge.maps.match import Bend
 from edge.reasons import because, length, speed
@@ -19,7 +21,7 @@ _TOO_LATE_S = 1.0  # nearer than this, a beep only distracts
 
 
 def warn_of_bends(second: Second, bends: tuple[Bend, ...], policy: AlertPolicy) -> None:
-    speed_mps = second.speed_mps
+    speed_mps = nan if second.estimated else second.speed_mps
     for away_m, radius_m in bends:
         if speed_mps**2 / radius_m < _FAR_TOO_FAST_MPS2 or not away_m > speed_mps * _TOO_LATE_S:
             continue

@@ -1,50 +1,123 @@
-"""Speed over the limit that the user set, judged once a second."""
+"""Speeding, judged once a second.
 
-from math import inf, nan
+A spell begins after five seconds beyond the limit and its margin. It is one event however long it
+lasts: a brief dip, or a few seconds in which the limit or the speed is in doubt, do not end it. The
+box beeps when it begins, and then at intervals that double. Where the limit falls, the driver is
+given the time that coasting down to it takes. A dead-reckoned speed counts as unknown.
+"""
+
+from dataclasses import dataclass
+from math import inf, isnan, nan
 
 from edge.behaviour.alerts import AlertPolicy
-from edge.config.driving import SpeedLimits
-from edge.reasons import because, speed
-from edge.results import ROADS, UNKNOWN, Event, Second
-from edge.units import KMH_PER_MPS
+from edge.behaviour.limits import Limit
+from edge.config.limits import SpeedLimits
+from edge.reasons import Reason, because, in_imperial, speed
+from edge.results import Event, Second
+from edge.units import KMH_PER_MPS, whole_mph
 
-_MARGIN_KMH = 3.0  # it begins this far over the limit, and ends at the limit
+_OWNERS_MARGIN_KMH = 3.0
+_SIGN_MARGIN_KMH = 5.0
+_SIGN_MARGIN_SHARE = 0.05  # if that is more
 _LASTS_S = 5.0
+_ENDS_AFTER_S = 10.0  # without being over the limit
+_FIRST_REMINDER_S = 120.0
+_REACTION_S = 2.0
+_COASTING_KMH_PER_S = 2.5
+_SIGN_REMEMBERED_S = 10.0  # through a doubt, so that the same limit does not count as a new sign
 
 
-def limits_by_road_kmh(limits: SpeedLimits) -> dict[str, float]:
-    """Infinite where there is none. An unknown road gets the benefit of the doubt."""
-    by_road = {road: getattr(limits, f"{road}_kmh") or limits.any_road_kmh or inf for road in ROADS}
-    return {**by_road, UNKNOWN: max(by_road.values())}
+@dataclass
+class _Spell:
+    first: Second
+    worst: Second  # the furthest over its limit
+    worst_limit: Limit
+    last_s: float  # over the limit
+    top_mps: float = 0.0
+    next_beep_s: float = -inf
+    reminder_s: float = _FIRST_REMINDER_S
+
+    @property
+    def duration_s(self) -> float:
+        return self.last_s - self.first.time_s + 1
 
 
 class OverspeedDetector:
-    def __init__(self, limits: SpeedLimits, policy: AlertPolicy) -> None:
-        self._limits_kmh = limits_by_road_kmh(limits)
+    def __init__(self, settings: SpeedLimits, policy: AlertPolicy) -> None:
+        self._margin_kmh = settings.kmh("margin")
         self._policy = policy
-        self._first: Second | None = None
-        self._top_mps = 0.0
-        self._lowest_limit_kmh = inf
+        self._spell: _Spell | None = None
+        self._limit_kmh, self._limit_s = inf, -inf  # the last sure limit, and when it was
+        self._fell_s, self._fell_from_kmh = -inf, 0.0
 
-    def second(self, second: Second) -> Event | None:
-        limit_kmh, first = self._limits_kmh[second.road], self._first
-        is_over = second.speed_mps * KMH_PER_MPS > limit_kmh + (0 if first else _MARGIN_KMH)
-        if second.estimated or not is_over:
-            self._first = None
+    def second(self, second: Second, limit: Limit) -> Event | None:
+        now_s, spell = second.time_s, self._spell
+        if limit.sure_kmh == inf and spell is None:
             return None
-        if first is None:
-            self._first, self._top_mps, self._lowest_limit_kmh = second, 0.0, inf
-            first = second
-        self._top_mps = max(self._top_mps, second.speed_mps)
-        self._lowest_limit_kmh = min(self._lowest_limit_kmh, limit_kmh)
-        start_s = first.time_s - 1
-        duration_s = second.time_s - start_s
-        if duration_s < _LASTS_S:
+        speed_kmh = nan if second.estimated else second.speed_mps * KMH_PER_MPS
+        if spell and now_s - spell.last_s > (_ENDS_AFTER_S if spell.duration_s >= _LASTS_S else 1):
+            spell = self._spell = None
+        over_kmh = speed_kmh - self._allowed_kmh(now_s, speed_kmh, limit)
+        is_well_over = over_kmh > self._margin_for(limit)
+        if not (is_well_over or (over_kmh > 0 and spell and spell.duration_s >= _LASTS_S)):
             return None
-        reason = because(
-            *("up to ", speed(self._top_mps), " against a limit of "),
-            *(speed(self._lowest_limit_kmh / KMH_PER_MPS), f" for {duration_s:.0f} s"),
+        if spell is None:
+            spell = self._spell = _Spell(second, second, limit, now_s)
+        spell.last_s, spell.top_mps = now_s, max(spell.top_mps, second.speed_mps)
+        worst_kmh = spell.worst.speed_mps * KMH_PER_MPS - spell.worst_limit.sure_kmh
+        if speed_kmh - limit.sure_kmh > worst_kmh:
+            spell.worst, spell.worst_limit = second, limit
+        if spell.duration_s < _LASTS_S:
+            return None
+        reason = _reason(spell.worst, spell.worst_limit, spell.duration_s)
+        if is_well_over and now_s >= spell.next_beep_s and self._policy.is_due("overspeed", now_s):
+            self._policy.offer("overspeed", now_s, reason, spell.worst.road_name)
+            spell.next_beep_s, spell.reminder_s = now_s + spell.reminder_s, 2 * spell.reminder_s
+        return Event(
+            time_s=spell.first.time_s - 1,
+            kind="overspeed",
+            peak_g=nan,
+            duration_s=spell.duration_s,
+            speed_mps=spell.top_mps,
+            lat_deg=spell.first.lat_deg,
+            lon_deg=spell.first.lon_deg,
+            reason=reason.text,
+            reason_parts=reason.parts,
+            road_name=spell.worst.road_name,
         )
-        self._policy.offer("overspeed", second.time_s, reason)
-        place = (first.lat_deg, first.lon_deg)
-        return Event(start_s, "overspeed", nan, duration_s, self._top_mps, *place, *reason)
+
+    def _allowed_kmh(self, now_s: float, speed_kmh: float, limit: Limit) -> float:
+        """The limit, or more while there has not been time to slow to it."""
+        if limit.sure_kmh == inf or isnan(speed_kmh):
+            return inf
+        before_kmh = self._limit_kmh if now_s - self._limit_s < _SIGN_REMEMBERED_S else inf
+        if limit.sure_kmh < before_kmh and (before_kmh < inf or limit.is_sure_sign):
+            # With signs in quick succession, the slowing that is under way goes on.
+            from_kmh = min(speed_kmh, max(before_kmh, self._slowed_kmh(now_s)))
+            self._fell_s, self._fell_from_kmh = now_s, from_kmh
+        self._limit_kmh, self._limit_s = limit.sure_kmh, now_s
+        return max(limit.sure_kmh, self._slowed_kmh(now_s))
+
+    def _slowed_kmh(self, now_s: float) -> float:
+        coasting_s = max(now_s - self._fell_s - _REACTION_S, 0)
+        return self._fell_from_kmh - _COASTING_KMH_PER_S * coasting_s
+
+    def _margin_for(self, limit: Limit) -> float:
+        if self._margin_kmh is not None:
+            return self._margin_kmh
+        if limit.is_sure_sign:
+            return max(_SIGN_MARGIN_KMH, _SIGN_MARGIN_SHARE * limit.sure_kmh)
+        return _OWNERS_MARGIN_KMH
+
+
+def _reason(worst: Second, limit: Limit, duration_s: float) -> Reason:
+    driven, allowed = speed(worst.speed_mps), speed(limit.sure_kmh / KMH_PER_MPS)
+    ending = f" for {duration_s:.0f} s"
+    if limit.is_sure_sign:
+        reason = because(driven, " in a ", allowed, f" zone{ending}")
+        text = f"{worst.speed_mps * KMH_PER_MPS:.0f} in a {limit.sure_kmh:.0f}{ending}"
+    else:
+        reason = because("up to ", driven, " against a limit of ", allowed, ending)
+        text = reason.text
+    # A limit of 30 mph would read as 48, which matches no sign that the driver saw.
+    return reason._replace(text=in_imperial(*reason) if whole_mph(limit.sure_kmh) else text)

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_database(parser)
     options.add_models(parser)
+    options.add_map(parser)
     parser.add_argument(
         "--simulate",
         metavar="RECORDING|demo",

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from edge.reasons import with_street
 from edge.results import CRASH, SERIOUS, UNKNOWN
 
 Json = dict[str, Any]
@@ -73,6 +74,14 @@ def trip_summary(trip: Json, title: str | None = None) -> str:
     return "\n".join([plain(heading), *map(_indented, sections)])
 
 
+def name_streets(trips: Sequence[Json]) -> Sequence[Json]:
+    """Put each street into its reason, for JSON that stays with its owner."""
+    for trip in trips:
+        for report in (*trip["events"], *trip["alerts"]):
+            report["reason"] = with_street(report["reason"], report["road_name"])
+    return trips
+
+
 def label_lines(trip: Json) -> list[tuple[str, ...]]:
     def span(label: Json) -> str:
         if label["start_s"] is None:
@@ -96,6 +105,11 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
         ("Propensity", trip["propensity"]),
         ("Top speed", number(trip["max_speed_kmh"], ".0f", " km/h")),
     ]
+    if trip["start_address"] or trip["end_address"]:
+        start, end = (trip[f"{end}_address"] or "an unknown place" for end in ("start", "end"))
+        facts.insert(0, ("Route", f"from {start} to {end}"))
+    if trip["map"]:
+        facts.append(("Map", trip["map"]["credit"]))
     if trip["vehicle"] != trip["box_id"]:
         facts.append(("Vehicle", trip["vehicle"]))
     if trip["state"] in _ENDINGS:
@@ -124,14 +138,21 @@ def _timelines(trip: Json) -> dict[str, list[tuple[str, ...]]]:
         return elapsed(time_s - trip["start_s"])
 
     return {
-        "Events": [(at(e["time_s"]), e["kind"], e["reason"]) for e in trip["events"]],
-        "Alerts": [(at(a["time_s"]), a["kind"], a["reason"]) for a in trip["alerts"]],
+        "Events": [(at(e["time_s"]), e["kind"], _reason(e)) for e in trip["events"]],
+        "Alerts": [(at(a["time_s"]), a["kind"], _reason(a)) for a in trip["alerts"]],
         "Sensor gaps": [
             (at(gap["time_s"]), gap["device"], number(gap["duration_s"], ".1f", " s"))
             for gap in trip["gaps"]
         ],
         "Labels": label_lines(trip),
     }
+
+
+def _reason(report: Json) -> str:
+    """With its place: the street that it is about, or else its address."""
+    if report["road_name"] or not report.get("address"):
+        return with_street(report["reason"], report["road_name"])
+    return f"{report['reason']} ({report['address']})"
 
 
 def _bracketed(notes: list[str]) -> str:

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
             road_map.verify()
             about = road_map.about
     if args.json:
-        print(json.dumps({"path": str(path), **about._asdict(), "credit": CREDIT}))
+        print(json.dumps({"path": str(path), **about._asdict()}))
     else:
         print("\n".join(map(plain, _describe(path, about))))
 

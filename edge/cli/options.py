@@ -2,9 +2,11 @@
 
 import argparse
 import dataclasses
+import os
 from pathlib import Path
 
 from edge.config import Config, load_config
+from edge.maps import map_path, open_map
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -25,14 +27,31 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--no-models", action="store_true", help="judge by rules alone")
 
 
+def add_map(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--map", type=Path, metavar="F", help="a map from `edge map build` (default: the box's)"
+    )
+
+
 def config_from(args: argparse.Namespace) -> Config:
     """The settings, with whichever of the options above the command has laid over them."""
     config = load_config(args.config)
     driving, storage = config.driving, config.storage
     if getattr(args, "db", None):
         storage = dataclasses.replace(storage, database=args.db)
+    if getattr(args, "map", None):
+        driving = dataclasses.replace(driving, map=args.map)
     if getattr(args, "models", None):
         driving = dataclasses.replace(driving, models=args.models, use_models=True)
     if getattr(args, "no_models", False):
         driving = dataclasses.replace(driving, use_models=False)
     return dataclasses.replace(config, driving=driving, storage=storage)
+
+
+def with_map(config: Config) -> Config:
+    """The settings with `driving.map` naming the map to use, if any. One that is bad is refused."""
+    path = map_path(config)
+    if config.driving.map is None and not os.path.isfile(path):
+        return config
+    open_map(path).close()
+    return dataclasses.replace(config, driving=dataclasses.replace(config.driving, map=path))

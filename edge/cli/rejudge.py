@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trips", nargs="*", metavar="TRIP", help=f"{TRIP_HELP} (default: all)")
     options.add_database(parser)
     options.add_models(parser)
+    options.add_map(parser)
     add_filter(parser)
     add_jobs(parser)
 
@@ -24,7 +25,11 @@ def run(args: argparse.Namespace) -> int:
     from edge.replay.judging import models_for
     from edge.replay.rejudge import rejudge
 
-    config, which, workers = options.config_from(args), filter_from(args), workers_from(args)
+    config, which, workers = (
+        options.with_map(options.config_from(args)),
+        filter_from(args),
+        workers_from(args),
+    )
     if args.trips and which != queries.ALL_TRIPS:
         raise EdgeError("name trips or give filters, not both")
     if problems := models_for(config.driving).problems:

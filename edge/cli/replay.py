@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.cli import options
-from edge.cli.formatting import impacts_table, plain, trip_summary
+from edge.cli.formatting import impacts_table, name_streets, plain, trip_summary
 from edge.cli.progress import Progress
 from edge.errors import EdgeError
 from edge.replay.workers import core_count
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_jobs(parser)
     options.add_config(parser)
     options.add_models(parser)
+    options.add_map(parser)
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     from edge.replay.batch import Request, replay
     from edge.replay.judging import models_for
 
-    config, workers = options.config_from(args), workers_from(args)
+    config, workers = options.with_map(options.config_from(args)), workers_from(args)
     model_problems = models_for(config.driving).problems
     outputs = (args.db, args.trace, args.report, args.summary)
     require_not_settings(args.config, *outputs)
@@ -97,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         results = {
             "recordings": [outcome.recording for outcome in done],
-            "trips": [trip for outcome in done for trip in outcome.trips],
+            "trips": name_streets([trip for outcome in done for trip in outcome.trips]),
             "parked_impacts": [impact for outcome in done for impact in outcome.parked_impacts],
             "refused": [{"path": outcome.path, "cause": outcome.error} for outcome in failed],
         }

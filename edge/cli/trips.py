@@ -12,6 +12,7 @@ from edge.cli.formatting import (
     elapsed,
     impacts_table,
     local_time,
+    name_streets,
     number,
     table,
     trip_summary,
@@ -82,6 +83,7 @@ def run(args: argparse.Namespace) -> None:
         if in_full or args.json:
             trips = queries.trips_json(db, trips)
     if args.json:
+        name_streets(trips)
         print(json.dumps({"trips": trips, "parked_impacts": impacts}, check_circular=False))
     elif in_full:
         print("\n\n".join(map(trip_summary, trips)))

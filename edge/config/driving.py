@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from edge.config.limits import SpeedLimits
 from edge.config.section import Section, between
 from edge.errors import EdgeError
 from edge.names import checked_name
 
 LevelG = Annotated[float, between(0.1, 2)]
-LimitKmh = Annotated[float, between(10, 400)]
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,6 @@ class Levels(Section):
 
 
 @dataclass(frozen=True)
-class SpeedLimits(Section):
-    """Limits for `overspeed`. `any_road_kmh` holds where the road's own is not set."""
-
-    any_road_kmh: LimitKmh | None = None
-    motorway_kmh: LimitKmh | None = None
-    secondary_kmh: LimitKmh | None = None
-    urban_kmh: LimitKmh | None = None
-
-
-@dataclass(frozen=True)
 class DrivingSettings(Section):
     vehicle: Literal["car", "van", "truck"] = "car"
     sensitivity: Annotated[float, between(0.5, 2)] = 1.0  # divides the preset's thresholds
@@ -42,6 +32,8 @@ class DrivingSettings(Section):
     log: Levels = field(default_factory=Levels)
     beep: Levels = field(default_factory=Levels)
     speed_limit: SpeedLimits = field(default_factory=SpeedLimits)
+    map: Path | None = None  # from `edge map build`; the box's default is in maps.map_path
+    bend_warning: bool = True
 
     def check(self) -> None:
         try:

@@ -7,6 +7,7 @@ from edge.behaviour.models import load_models
 from edge.calibration import Calibration
 from edge.config import Config
 from edge.daemon.devices import Devices
+from edge.daemon.map_watch import MapWatch
 from edge.daemon.monitor import Monitor
 from edge.daemon.pace import Pace
 from edge.daemon.service import Watchdog, notify
@@ -33,6 +34,7 @@ class Daemon:
         self.storage = Storage(config, self._models, boot_id)
         self.monitor = Monitor(config, devices, self.storage, self._models)
         self._watchdog = Watchdog()
+        self._maps = MapWatch()
         self._pipeline: Pipeline | None = None
         self._fixes: list[Fix] = []
         self.prepare_block: Callable[[Block], Block] = lambda block: block  # for simulations
@@ -93,6 +95,7 @@ class Daemon:
             if recorder is None and now_s - self._started_s < patience_s:
                 return
             pipeline = self._start_judging()
+        pipeline.road_map = self._maps.current(self._config, now_s)
         if recorder is not None:
             pipeline.drivers = recorder.drivers
             if recorder.last_trip and not self._has_last_trip:

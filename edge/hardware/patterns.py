@@ -6,6 +6,7 @@ PATTERNS = {
     "harsh_corner": "short short short",
     "swerve": "short long short",
     "overspeed": "long",
+    "bend": "long short short",
     "impact": "short short short short short short",
     "aggressive": "long long",
     "inattentive": "long short long short",

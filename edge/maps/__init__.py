@@ -13,7 +13,7 @@ DEMO_MAP = Path("demo")
 
 def map_path(config: "Config") -> Path:
     """Where the box's map is, or would be."""
-    return config.storage.database.with_name("roads.map")
+    return config.driving.map or config.storage.database.with_name("roads.map")
 
 
 def open_map(path: Path) -> "RoadMap":

@@ -9,12 +9,13 @@ import json
 import logging
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import hypot, nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.errors import EdgeError
+from edge.maps import CREDIT
 from edge.maps.area import (
     M_PER_UNIT,
     Area,
@@ -70,6 +71,7 @@ class About(NamedTuple):
     road_km: float
     places: int
     country: str | None  # if it lies in one
+    credit: str = CREDIT
 
 
 class RoadMap:
@@ -95,10 +97,11 @@ class RoadMap:
     def area_at(self, point: Point) -> Area:
         return self._area(cell_of(point))
 
-    def pieces_in(self, box: Box) -> list[Piece]:
-        """Those that may touch the box, in a fixed order."""
+    def pieces_in(self, box: Box, but: Container[int] = ()) -> list[Piece]:
+        """Those that may touch the box, in a fixed order, less those whose id is in `but`."""
         try:
-            return [self._piece(*row) for row in sorted(self._db.execute(_PIECES_IN, box))]
+            rows = sorted(self._db.execute(_PIECES_IN, box))
+            return [self._piece(id, *row) for id, *row in rows if id not in but]
         except _DAMAGE:
             self._note_damage()
             return []

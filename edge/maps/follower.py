@@ -29,9 +29,9 @@ _ROAD_OF_ZONE = {"motorway": "motorway", "rural": "secondary", "urban": "urban",
 
 
 class Follower:
-    def __init__(self, road_map: RoadMap) -> None:
+    def __init__(self, road_map: RoadMap | None) -> None:
         self.map = road_map
-        self._ahead = RoadAhead(road_map)
+        self._ahead = RoadAhead(road_map) if road_map else None
         self._matcher = Matcher()
         self._match = NO_MATCH
         self._matched_s = -inf  # the time of the last fix that was looked at
@@ -40,7 +40,7 @@ class Follower:
 
     def second(self, time_s: float, fix: Fix | None, speed_mps: float, yaw_rps: float) -> Match:
         """`fix` is the newest one, and the speed and yaw rate are this second's."""
-        if fix is None or isnan(fix.lat_deg + fix.lon_deg):
+        if self.map is None or fix is None or isnan(fix.lat_deg + fix.lon_deg):
             return NO_MATCH
         is_standing = speed_mps < _MOVING_MPS
         if fix.time_s == self._matched_s:
@@ -123,7 +123,7 @@ class Follower:
             is_sure=agreement > _SURE,
             locality=area.locality,
             way_id=best.piece.way_id,
-            bends=self._ahead.bends(best) if has_path else (),
+            bends=self._ahead.bends(best) if self._ahead and has_path else (),
         )
 
     def _zone(self, area: Area, best: Hypothesis) -> str:

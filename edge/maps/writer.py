@@ -16,7 +16,7 @@ from edge.maps.tags import country_of, read_way
 
 _PIECE_M = 300.0  # so that a long way's box does not cover ground far from it
 _CLEAR_MAJORITY = 0.9  # of the ways that name a country
-_CACHE_KIB = 48_000
+_CACHE_KIB = 24_000
 
 
 class Road(NamedTuple):

@@ -44,6 +44,7 @@ class FusedSecond(NamedTuple):
     has_gyro: bool
     gaps: list[Gap]
     calibration: Calibration | None
+    fix: Fix | None  # the newest that gave a position
     steps: list[Motion]  # under ten in a first second
 
 
@@ -215,6 +216,7 @@ class Fusion:
             has_gyro,
             self.coverage.second(now_s, self.gps.last_s, self.gps.lost_after_s),
             inertial.calibration,
+            self.gps.last_fix,
             steps,
         )
 

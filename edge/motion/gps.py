@@ -49,6 +49,7 @@ class GpsTrack:
         self.last_s = -math.inf
         self.lost_after_s = _LOST_AFTER_S  # longer for a logger that writes few fixes
         self.position_deg = (nan, nan)
+        self.last_fix: Fix | None = None  # the one that gave the position
         self.utc_offset_s = nan
         self.leg: Leg | None = None
         self.glitched = False  # no vehicle could have got from the last fixes to the newest
@@ -148,6 +149,7 @@ class GpsTrack:
         self._jumps = 0
         self._has_moved = self._has_moved or moved_m > 0
         self.position_deg, self._position_s = (fix.lat_deg, fix.lon_deg), fix.time_s
+        self.last_fix = fix
 
 
 def _apart_m(a: Fix, b: Fix) -> float:

@@ -8,6 +8,7 @@ from edge.behaviour.models import Models, load_models
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
+from edge.maps import open_map
 from edge.pipeline import Pipeline, look_ahead
 from edge.recordings import Recording
 from edge.results import Results
@@ -33,7 +34,8 @@ def start(
     """Without a calibration, a first look at the samples gives one."""
     if calibration is None:
         calibration, blocks = look_ahead(blocks)
-    pipeline = Pipeline(settings, models_for(settings), calibration, source_id, drivers)
+    road_map = open_map(settings.map) if settings.map else None
+    pipeline = Pipeline(settings, models_for(settings), calibration, source_id, drivers, road_map)
     return pipeline, pipeline.run(blocks)
 
 

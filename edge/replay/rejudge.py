@@ -63,7 +63,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         profiles = edits.driver_profiles(db)
         roster = Roster.from_profiles(profiles) if profiles else None
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
-        _, all_results = judging.start(blocks, calibration, trip["uuid"], settings, roster)
+        pipeline, all_results = judging.start(blocks, calibration, trip["uuid"], settings, roster)
         stored = queries.events(db, trip["id"])
         has_moved = False
         for results in all_results:
@@ -79,6 +79,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     tally = Tally(
         trip["uuid"], trip["start_s"], settings, judging.models_for(settings), calibration, roster
     )
+    tally.note_map(pipeline.road_map)
     odometer = Odometer()
     if origin := raw.estimated_start(trip):
         tally.start_from(origin.lat_deg, origin.lon_deg)

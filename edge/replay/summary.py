@@ -28,7 +28,7 @@ def write_summary(path: Path, trips: Sequence[tuple[str, Row]]) -> None:
     text = io.StringIO()
     table = csv.writer(text, lineterminator="\n")
     table.writerow(COLUMNS)
-    table.writerows(map(_as_text, _cells(recording, trip)) for recording, trip in trips)
+    table.writerows(map(as_text, _cells(recording, trip)) for recording, trip in trips)
     with written_whole(path) as file:
         file.write(text.getvalue().encode(errors="replace"))
 
@@ -46,7 +46,7 @@ def _cells(recording: str, trip: Row) -> list[object]:
     ]
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     """A spreadsheet would run a name that starts like a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

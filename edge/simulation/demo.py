@@ -50,7 +50,8 @@ _WEAVING = [
     Stretch(10, weave_mps2=0.7, weave_period_s=5, long_mps2=0.07),
 ]
 _ARRIVAL = [
-    Stretch(12, long_mps2=-1.2),
+    Stretch(7.2),  # the driver sees the bend late
+    Stretch(4.8, long_mps2=-3.0),
     Stretch(4, lat_mps2=4.9),
     Stretch(10),
     Stretch(12, long_mps2=-1.4),

@@ -18,7 +18,7 @@ _ROADS = {
     76: {"name": "Valley Road", "highway": "primary", "maxspeed": "100"},
     300: {"name": "Quarry Road", "highway": "primary", "maxspeed": "80"},
     380: {"name": "Ridge Road", "highway": "primary", "maxspeed": "100"},
-    722: {"name": "Orchard Way", "highway": "residential", "maxspeed": "50"},
+    724: {"name": "Orchard Way", "highway": "residential", "maxspeed": "50"},
 }
 _SIDE_STREET_EVERY_S = {"residential": 6, "tertiary": 6, "primary": 45}
 _SIDE_STREET_M = 140.0
@@ -31,8 +31,10 @@ def demo_map() -> RoadMap:
     db = sqlite3.connect(":memory:", check_same_thread=False)
     writer = MapWriter(db)
     writer.add([*_roads(track), *(Place(*item, _VILLAGE_REACH_M) for item in villages.items())])
-    writer.finish(["an invented map"], None, None)
-    return RoadMap(DEMO_MAP, db)
+    writer.finish([], None, None)
+    road_map = RoadMap(DEMO_MAP, db)
+    road_map.about = road_map.about._replace(credit="an invented map")
+    return road_map
 
 
 def _roads(track: list[Point]) -> Iterator[Road]:

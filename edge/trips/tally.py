@@ -3,16 +3,17 @@
 import dataclasses
 import json
 from collections import Counter, defaultdict
-from math import inf, isnan, nan
+from math import isnan, nan
 
 from edge import __version__
 from edge.behaviour.driver import DriverTally, Roster
 from edge.behaviour.models import Models
-from edge.behaviour.overspeed import limits_by_road_kmh
 from edge.behaviour.propensity import PropensityTally
 from edge.behaviour.score import PART_OF_KIND, event_points, overall_score, score_parts
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
+from edge.maps.addresses import TripEnds
+from edge.maps.file import RoadMap
 from edge.motion.gps import MOVING_MPS
 from edge.results import KNOCK, ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
 from edge.trips.top_speed import TopSpeed
@@ -41,7 +42,7 @@ class Tally:
         self.end_position: tuple[float, float] | None = None
         self._start_position: tuple[float, float] | None = None
         self._settings, self._models, self._calibration = settings, models, calibration
-        self._limits_kmh = limits_by_road_kmh(settings.speed_limit)
+        self._ends = TripEnds()
         self._top_speed = TopSpeed()
         self._estimated_m, self._start_estimated = 0.0, False
         self._style_s: Counter[str] = Counter()
@@ -71,6 +72,10 @@ class Tally:
         self._start_position, self._start_estimated = (lat_deg, lon_deg), True
         self.start_s -= early_s
 
+    def note_map(self, road_map: RoadMap | None) -> None:
+        if road_map:
+            self._judged_by |= {"map": road_map.about.digest, "map_credit": road_map.about.credit}
+
     def add_second(self, second: Second) -> None:
         self.last = second
         speed_mps, distance_m = second.speed_mps, second.distance_m
@@ -86,12 +91,13 @@ class Tally:
             self._style_m[second.style] += distance_m
             if second.style_source == "model":
                 self._modelled_m += distance_m
-            limit_kmh = self._limits_kmh[second.road]
+            limit_kmh = second.limit_kmh
             if second.estimated:
                 self._estimated_m += distance_m
-            elif limit_kmh < inf:
+            elif not isnan(limit_kmh):
                 self._limited_m += distance_m
                 self._speeding_m += distance_m * (speed_mps * KMH_PER_MPS > limit_kmh)
+        self._ends.add(second)
         self._propensity.add(second)
         self._driver.add(second)
 
@@ -147,6 +153,8 @@ class Tally:
             propensity=self._propensity.judge(self._models.propensity),
             calibration=self._calibration,
             judged_by=self._judged_by,
+            start_address=self._ends.start,
+            end_address=self._ends.end,
         )
 
     def _main_road(self) -> str:
@@ -176,5 +184,6 @@ def state_after_cut(tally: Tally) -> str:
 def _judging_settings(settings: DrivingSettings) -> dict[str, object]:
     """Without names or paths, since this travels with every export and upload."""
     values = dataclasses.asdict(settings)
-    del values["models"], values["default_driver"]
+    del values["models"], values["map"], values["default_driver"]
+    values["speed_limit"]["corrections"] = len(settings.speed_limit.corrections)
     return values

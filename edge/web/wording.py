@@ -24,6 +24,7 @@ KINDS = {  # the letter on the map, and the name
     "harsh_corner": ("C", "Harsh corner"),
     "swerve": ("S", "Swerve"),
     "overspeed": ("O", "Over the limit"),
+    "bend": ("W", "Bend warning"),
     "impact": ("!", "Impact"),
     "aggressive": ("▲", "Aggressive driving"),
     "inattentive": ("◆", "Inattentive driving"),
@@ -108,6 +109,7 @@ def reason(report: Any) -> Markup:
     values = report if isinstance(report, dict) else report._asdict()
     text = values["reason"]
     imperial = reasons.in_imperial(text, values.get("reason_parts") or _released_parts(text))
+    text, imperial = (reasons.with_street(t, values.get("road_name")) for t in (text, imperial))
     return escape(sentence(text)) if imperial == text else both(sentence(text), sentence(imperial))
 
 

@@ -58,8 +58,11 @@ class Outcome:
         return rows[(rows[:, 0] > from_s) & (rows[:, 0] <= to_s), Motion._fields.index(field)]
 
 
-def judge(blocks, calibration=None, models=None, resume=None, finish=True, **settings):
+def judge(
+    blocks, calibration=None, models=None, resume=None, finish=True, road_map=None, **settings
+):
     pipeline = Pipeline(DrivingSettings(**settings), models or Models(), calibration, "test")
+    pipeline.road_map = road_map
     if resume:
         pipeline.offer_resume(resume)
     blocks = [blocks] if isinstance(blocks, Block) else blocks

@@ -1,0 +1,88 @@
+"""The map through edge-replay, edge rejudge and edge-daemon."""
+
+import csv
+import sqlite3
+
+import pytest
+
+from edge.cli.main import daemon_main
+from tests.maps import towns
+from tests.maps.towns import drive, way
+
+ROUTE = [(0, 0), (2400, 0)]
+NAME = '=Haupt, "straße"'
+WAYS = [
+    way([(0, 0), (800, 0)], "secondary", name=NAME, maxspeed="DE:urban"),
+    way([(800, 0), (1400, 0)], name="Gasse"),
+    way([(1400, 0), (2000, 0)], "motorway", ref="A 5", maxspeed="none"),
+]
+
+
+@pytest.fixture
+def road_map(tmp_path):
+    return towns.road_map(tmp_path, WAYS)
+
+
+@pytest.fixture
+def recording(tmp_path):
+    return towns.recording(tmp_path / "drive.csv", drive(ROUTE, 68))
+
+
+def test_replay_gives_the_road_in_the_trace_and_words_in_the_summary(
+    replay, recording, road_map, tmp_path
+):
+    options = "--map", road_map.path, "--trace", tmp_path / "trace.csv"
+    (trip,) = replay(recording, *options, "--json")["trips"]
+    assert trip["map"]["id"] == road_map.about.digest
+    assert trip["events"][0]["reason"].startswith(f"68 in a 50 on {NAME} for ")
+    with (tmp_path / "trace.csv").open(encoding="utf-8") as file:
+        rows = [(r["road_name"], r["limit_kmh"], r["assumed_kmh"]) for r in csv.DictReader(file)]
+    assert list(dict.fromkeys(rows[10:])) == [
+        (f"'{NAME}", "50", ""),
+        ("Gasse", "", "50"),
+        ("A 5", "inf", ""),
+        ("", "", ""),
+    ]
+    text = replay(recording, *options)
+    assert f"from {NAME}" in text
+    assert "OpenStreetMap contributors" in text
+
+
+def test_rejudge_brings_a_map_to_old_trips(replay, recording, road_map, tmp_path):
+    database = tmp_path / "trips.db"
+    (before,) = replay(recording, "--db", database, "--json")["trips"]
+    assert (before["events"], before["start_address"]) == ([], None)
+    replay("edge", "rejudge", "--db", database, "--map", road_map.path)
+    (after,) = replay("edge", "trips", "--db", database, "--json")["trips"]
+    assert (after["start_address"], after["map"]["id"]) == (NAME, road_map.about.digest)
+    assert [event["kind"] for event in after["events"]] == ["overspeed"]
+
+
+def test_replay_refuses_a_wrong_file_in_one_line(replay, recording):
+    replay(recording, recording, "--map", recording, code=1)
+    assert replay.errors.count("\n") == 1
+    assert "is not a map" in replay.errors
+
+
+def simulated_limits(recording, database):
+    assert daemon_main(["--simulate", str(recording), "--speed", "inf", "--db", str(database)]) == 0
+    return {kmh for (kmh,) in sqlite3.connect(database).execute("SELECT limit_kmh FROM seconds")}
+
+
+def test_the_box_uses_the_map_beside_its_database(recording, road_map, tmp_path):
+    road_map.path.rename(tmp_path / "roads.map")
+    assert simulated_limits(recording, tmp_path / "trips.db") == {50, float("inf"), None}
+
+
+def test_the_box_carries_on_with_a_bad_map(recording, tmp_path, caplog):
+    (tmp_path / "roads.map").write_bytes(b"junk")
+    assert simulated_limits(recording, tmp_path / "trips.db") == {None}
+    assert sum("is not a map" in record.message for record in caplog.records) == 1
+
+
+def test_the_demo_shows_the_map_at_work(replay):
+    (trip,) = replay("--demo", "--map", "demo", "--json")["trips"]
+    assert trip["start_address"] == "Mill Lane, Eastwick"
+    assert trip["end_address"] == "Orchard Way, Westbrook"
+    assert {"overspeed", "bend"} <= {alert["kind"] for alert in trip["alerts"]}
+    assert trip["score_parts"]["speed"] < 100
