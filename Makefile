@@ -6,7 +6,7 @@ BIN := .venv/bin
 
 demo: .venv/.has-core
 	@mkdir -p out
-	$(BIN)/edge-replay --demo --report out/demo.html
+	$(BIN)/edge-replay --demo --map demo --report out/demo.html
 
 test: .venv/.has-test
 	$(BIN)/pytest -q -n auto -m "not long"

@@ -15,6 +15,7 @@ _FIGURES = {
     "driver": "drivers",
     "motion": "motion",
     "crashes": "crashes",
+    "map": "maps",
 }
 
 
