@@ -17,6 +17,7 @@ from edge.behaviour.bends import warn_of_bends
 from edge.behaviour.driver import Roster
 from edge.behaviour.events import EventDetector
 from edge.behaviour.features import LONGEST_BATCH, Features, FeatureWindow
+from edge.behaviour.impact import beep_reason
 from edge.behaviour.limits import Limits
 from edge.behaviour.models import Models
 from edge.behaviour.overspeed import OverspeedDetector
@@ -30,7 +31,6 @@ from edge.maps.follower import Follower
 from edge.maps.match import Match
 from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
-from edge.reasons import Reason
 from edge.results import UNKNOWN, Alert, Event, ImpactTrace, Motion, Results, Trip
 from edge.samples import NO_IMU, TIME, Block
 from edge.trips.impacts import BEFORE_S, ImpactRecorder, Piece
@@ -170,7 +170,7 @@ class Pipeline:
             self._events.events.append(event)
             if event.time_s != self._beeped_impact_s:
                 self._beeped_impact_s = event.time_s
-                self._policy.offer("impact", now_s, Reason(event.reason, event.reason_parts))
+                self._policy.offer("impact", now_s, beep_reason(event.speed_mps))
 
     def _queue(self, fused: FusedSecond) -> None:
         """Features cost less for many seconds at once, so seconds wait for the block's end."""

@@ -22,6 +22,7 @@ _LEAD_IN_S = 2.0  # of a trace: from before anything happened, so it shows the g
 _FAST_PERIOD_S = 0.03  # slower samples miss most of a pulse, which lasts about 0.1 s
 _LONGEST_SAMPLE_S = 0.05  # so one slow sample is taken to stand for no more than this
 _CHIP_RANGES_G = np.array((2.0, 4.0, 8.0, 16.0))
+_NET_SHARE = 0.7  # of the largest change of speed, that a clean blow leaves at its end
 _MOSTLY_VERTICAL = 1.5  # times the horizontal peak
 
 # No tyre grips like either of these. A chip set to ±2 g, or a slow logger, shows only the second.
@@ -48,6 +49,7 @@ class Blow(NamedTuple):
     length_s: float  # for which it was over 1 g horizontally, for certain
     is_coarse: bool  # sampled too slowly to give a change of speed worth showing
     is_clipped: bool
+    rings: bool  # the sensor swung one way and then the other, which hides the direction
     follows_fall: bool  # the box was weightless or tipping just before
 
     @property
@@ -175,6 +177,9 @@ class Trace:
             length_s=float(max(over_1_g - is_coarse, 0) * period_s),
             is_coarse=is_coarse,
             is_clipped=_is_clipped(self._imu[span, ACCEL] / G_MPS2),
+            rings=bool(
+                np.linalg.norm(velocity_mps[-1, :2]) < np.linalg.norm(level_mps) * _NET_SHARE
+            ),
             follows_fall=self.came_loose(first_s - _LOOSE_WITHIN_S, first_s),
         )
 

@@ -246,7 +246,7 @@ def _direction(blow: Blow, knows_forward: bool) -> str | None:
     forward_mps, left_mps, up_mps = blow.change_mps.tolist()
     if abs(up_mps) > _VERTICAL_SHARE * blow.delta_v_mps:
         return "below" if up_mps > 0 else "above"
-    if not knows_forward:
+    if blow.rings or not knows_forward:
         return None
     if abs(forward_mps) >= abs(left_mps):
         return "rear" if forward_mps > 0 else "front"

@@ -98,6 +98,8 @@ def test_a_parked_vehicle_keeps_its_impact_without_a_trip(force_g, direction, se
 
 
 def test_what_the_sensors_cannot_show_is_unknown():
+    ringing = Scene(0).blow((-9, 0, 0), 0.07).blow((12, 0, 0), 0.1, after_s=0.07)
+    assert impacts(seen(ringing))[0].direction is None
     assert impacts(seen(CRASHES["wall"](), knows_mount=False))[0].direction is None
     assert impacts(seen(CRASHES["wall"](), imu_hz=10))[0].delta_v_mps is None
     assert "at least" in impacts(seen(CRASHES["wall"](), range_g=4))[0].reason
