@@ -3,6 +3,8 @@
 import math
 
 G_MPS2 = 9.80665
+# What a working accelerometer may read at rest. Cheap boards far exceed the data sheet's offsets.
+LEAST_RESTING_G, MOST_RESTING_G = 0.6, 1.5
 KMH_PER_MPS = 3.6
 MPS_PER_KNOT = 1852 / 3600
 MPS_PER_MPH = 0.44704

@@ -14,11 +14,12 @@ from edge.hardware.gps import Gps
 from edge.hardware.host import Host
 from edge.hardware.imu import Imu
 from edge.status import Part, Status
+from edge.units import LEAST_RESTING_G, MOST_RESTING_G
 
 _POLL_S = 0.1
 _SETTLE_S = 3.0  # several fixes, and time for a stuck axis or a wrong rate to show
 _GIVE_UP_S = 30.0  # longer than it takes to listen at every baud
-_GRAVITY_TOLERANCE_G = 0.15  # the data sheet allows 0.08 g of offset and 3 % of scale, and drift
+_USUAL_OFFSET_G = 0.15  # the data sheet allows 0.08 g of offset and 3 % of scale, and drift
 _CLOCK_TOLERANCE_S = 120.0
 _NOT_CHECKED = Part("off", "not checked: the daemon does not report")
 
@@ -87,9 +88,11 @@ def gravity(readings: Readings) -> Part:
         return Part("off", "not checked: the IMU gives no samples")
     if readings.is_moving:
         return Part("waiting", f"{accel_g:.2f} g while moving; check again when parked")
-    if abs(accel_g - 1) > _GRAVITY_TOLERANCE_G:
+    if not LEAST_RESTING_G < accel_g < MOST_RESTING_G:
         advice = "try again with the box still; if it stays so, replace the board"
         return Part("failed", f"{accel_g:.2f} g, where 1 g is right at rest; {advice}")
+    if abs(accel_g - 1) > _USUAL_OFFSET_G:
+        return Part("ok", f"{accel_g:.2f} g; the box allows for this board's offset")
     return Part("ok", f"{accel_g:.2f} g")
 
 

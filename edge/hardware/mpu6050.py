@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from smbus2 import i2c_msg
 
 from edge.hardware.host import Clock, DeviceFault
-from edge.units import G_MPS2, RAD_PER_DEG
+from edge.units import G_MPS2, LEAST_RESTING_G, MOST_RESTING_G, RAD_PER_DEG
 
 SMPLRT_DIV = 0x19  # followed by CONFIG, GYRO_CONFIG and ACCEL_CONFIG
 ACCEL_CONFIG_2 = 0x1D
@@ -104,7 +104,7 @@ class Mpu6050:
             raise DeviceFault(f"the {self.name} samples too slowly; replace the board")
         mean = [sum(axis) / len(frames) for axis in zip(*frames, strict=True)]
         force_g = math.hypot(*mean[:3]) * MPS2_PER_COUNT / G_MPS2
-        if not 0.6 < force_g < 1.5:  # wide, as the vehicle may be moving
+        if not LEAST_RESTING_G < force_g < MOST_RESTING_G:
             raise DeviceFault(f"the {self.name} reads {force_g:.2f} g, not 1 g; replace the board")
 
     def restart_fifo(self) -> None:

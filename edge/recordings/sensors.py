@@ -11,9 +11,9 @@ from edge.recordings.delimited import LARGEST_CELL
 from edge.recordings.remarks import Remarks
 from edge.recordings.sensor_table import SensorTable
 from edge.samples import Array
-from edge.units import G_MPS2
+from edge.units import G_MPS2, LEAST_RESTING_G, MOST_RESTING_G
 
-_GRAVITY_WITHIN = 1.3  # a cheap chip's offset on one axis can be 0.2 g
+_GRAVITY_WITHIN = 1.3  # for a guess at the unit; the next range of counts is twice as large
 _STEADY = 0.25
 _SHAKEN = 0.6
 _ONE_WAY = 0.85
@@ -66,7 +66,7 @@ class _Measured(NamedTuple):
         stated = self.sensor.unit
         if not self.is_steady:
             return None
-        if stated and 1 / _GRAVITY_WITHIN < self.size / G_MPS2 < _GRAVITY_WITHIN:
+        if stated and LEAST_RESTING_G < self.size / G_MPS2 < MOST_RESTING_G:
             return stated
         if stated and (self.sensor.is_mapped or self.spread > _STEADY):
             return None

@@ -18,6 +18,7 @@ from edge.samples import Array, Block
 from edge.training.dataset import run_pipeline
 from edge.training.study import Study
 from edge.training.variations import joined
+from edge.units import KMH_PER_MPS
 
 TOWN_FORWARD = (-0.989, -0.093, 0.118)  # by the recording's author
 _PHONE_FORWARD = (1.0, 0.0, 0.0)  # the UAH reader gives the phone's own axes as the vehicle's
@@ -104,6 +105,7 @@ def figures(study: Study) -> Iterator[str]:
     highway_mps2 = acceleration_rmse_mps2(Reference.read(drives, "highway"))
     yield f"  highway, acceleration RMSE: {highway_mps2:.2f} m/s²"
     yield from _motorway_mounts(sorted(uah.glob("**/*-MOTORWAY")))
+    yield from _long_outages([drives / "town.csv", *sorted(uah.glob("**/*-D?-*"))])
     others = [path for pattern in _TOWN_DRIVES for path in sorted(exports.glob(pattern))]
     models, alerts = load_models(DrivingSettings()), 0
     for samples in map(read_samples, [drives / "town.csv", *others]):
@@ -144,6 +146,27 @@ def _motorway_mounts(trips: Sequence[Path]) -> Iterator[str]:
             f"{ready_min.max():.0f} minutes (median {np.median(ready_min):.0f}); within 3° on "
             f"{(errors_deg < 3).sum()}, and within {errors_deg.max():.1f}° on all"
         )
+
+
+def _long_outages(paths: Sequence[Path]) -> Iterator[str]:
+    """Each drive without its fixes for 45 s in every 120, against the same with them."""
+    raised_kmh, distance_errors = [], []
+    for samples in map(read_samples, paths):
+        calibration = look_ahead([samples])[0]
+        starts_s = np.arange(samples.fixes[0].time_s + 30, samples.fixes[-1].time_s - 60, 120)
+        whole, spoilt = (
+            run_pipeline([version], calibration, Models()).trips
+            for version in (samples, without_fixes(samples, starts_s.tolist(), 45))
+        )
+        tops_mps = [max(trip.max_speed_mps or 0 for trip in trips) for trips in (whole, spoilt)]
+        whole_m, spoilt_m = (sum(t.distance_m or 0 for t in trips) for trips in (whole, spoilt))
+        raised_kmh.append(np.diff(tops_mps).item() * KMH_PER_MPS)
+        distance_errors.append(abs(spoilt_m / whole_m - 1))
+    yield (
+        f"  {len(paths)} drives without GPS for 45 s in every 120: top speed raised by at most "
+        f"{max(raised_kmh):.1f} km/h, and lowered by over 4 on {sum(k < -4 for k in raised_kmh)}; "
+        f"distance off by {np.median(distance_errors):.1%} (median), at most {max(distance_errors):.1%}"
+    )
 
 
 def _rms(values: Array) -> float:

@@ -23,6 +23,7 @@ def trip_series(
         np.array([getattr(second, name) for second in seconds])
         for name in ("time_s", "lat_deg", "lon_deg", "speed_mps", "long_mps2", "lat_mps2")
     )
+    speed_mps[[bool(second.estimated) for second in seconds]] = np.nan  # drawn, it looks measured
     located = np.isfinite(lat_deg + lon_deg)
     if located.any():
         lon_deg[located] = np.unwrap(lon_deg[located], period=360)  # across the date line

@@ -227,6 +227,18 @@ def test_it_asks_for_a_shutdown_only_after_long_parking(db, runtime_folder):
         assert (runtime_folder / "poweroff").exists()
 
 
+@pytest.mark.parametrize("lost_s", [0, 38], ids=["switched on there", "driven in"])
+def test_it_asks_for_a_shutdown_in_a_garage_without_gps(db, runtime_folder, lost_s):
+    drive_in = [Stretch(10, 1.5), Stretch(20), Stretch(10, -1.5)] if lost_s else []
+    samples = drive([*drive_in, Stretch(560)], SENSORS).samples
+    samples = samples._replace(fixes=[fix for fix in samples.fixes if fix.time_s < lost_s])
+    with installed_box([samples], db, SHUTS_DOWN) as box:
+        box.run_until(290)
+        assert not (runtime_folder / "poweroff").exists()
+        box.run_until(550 if lost_s else 320)
+        assert (runtime_folder / "poweroff").exists()
+
+
 @pytest.mark.parametrize("is_blind", [False, True], ids=["by default", "without sensors"])
 def test_it_stays_on(db, runtime_folder, is_blind):
     with installed_box([PARKED], db, SHUTS_DOWN if is_blind else RULES_ONLY) as box:

@@ -84,7 +84,6 @@ def test_a_sound_box_with_the_service_stopped(box):
         (lambda box: setattr(box.bus, "is_wedged", True), "imu", "wedged"),
         (lambda box: box.bus.devices.clear(), "imu", "SDA on pin 3"),
         (lambda box: setattr(box.mpu, "identity", 0x70), "imu", "warning: MPU-6500"),
-        (lambda box: setattr(box.mpu, "accel_gain", 1.25), "gravity", "failed: 1.2"),
         (lambda box: setattr(box.receiver, "wire", lambda _: b""), "gps", "TX is on pin 10"),
         (lambda box: box.receiver.unplug(), "gps", "there is no /dev/serial0"),
         (lambda box: setattr(box.pin, "is_taken", True), "buzzer", "holds it"),
@@ -171,6 +170,14 @@ def test_trips_that_anyone_can_read_are_pointed_out(box, tmp_path):
     tmp_path.chmod(0o755)
     box.config.storage.database.chmod(0o644)
     assert "chmod o-rwx" in troubles(box)["database"]
+
+
+@pytest.mark.parametrize(
+    ("accel_g", "state"), [(0.5, "failed"), (0.69, "ok"), (1.18, "ok"), (1.6, "failed")]
+)
+def test_a_board_may_have_its_own_resting_gravity(box, accel_g, state):
+    report(box, accel_g=accel_g)
+    assert findings(box)["gravity"].state == state
 
 
 def test_a_running_daemon_is_asked_and_its_devices_are_left_alone(box):

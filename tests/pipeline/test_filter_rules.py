@@ -7,6 +7,7 @@ from math import isnan, nan
 import numpy as np
 import pytest
 
+from edge.motion.fusion import Fusion
 from edge.motion.speed import FixVerdict, SpeedEstimator
 from edge.simulation.vehicle import Sensors, Stretch, drive
 from edge.training.motion import fuse
@@ -165,6 +166,63 @@ def test_a_stop_tells_the_bias():
     assert bench.filter.b == pytest.approx(0.05, abs=0.005)
 
 
+def test_without_gps_stillness_stops_a_vehicle_that_shook_while_it_drove():
+    shaky, smooth = Bench(8.0), Bench(8.0)
+    smooth.run(60, 8, still=True)
+    for bench in (shaky, smooth):
+        bench.run(2, force=-2)
+        bench.run(2, still=True)
+    assert (shaky.filter.v, smooth.filter.v) == pytest.approx((0, 4), abs=0.2)
+
+
+def test_dead_reckoning_does_not_brake_into_reverse():
+    bench = Bench(5.0)
+    bench.run(15, force=-1)
+    assert bench.filter.v > -0.5
+
+
+def test_without_gps_a_lasting_force_is_taken_for_slope():
+    bench = Bench(rate=nan)
+    bench.run(35, force=0.8)
+    assert bench.filter.v < 35  # and not 48
+
+
+def test_a_long_stop_corrects_even_a_slope_that_seemed_sure():
+    bench = Bench()
+    bench.run(45)
+    bench.filter.p_ss = 0.001
+    bench.run(8, force=2.0, still=True)
+    assert bench.filter.s > 1.5
+
+
+@pytest.mark.parametrize(("force", "yaw"), [(100.0, 0.0), (8.0, 2.0)], ids=["blow", "spin"])
+def test_a_wreck_gains_no_speed(force, yaw):
+    bench = Bench()
+    bench.run(1, force=force, yaw=yaw)
+    assert bench.filter.v < 20.1
+
+
+def test_a_fix_from_before_the_imu_started_teaches_no_slope():
+    bench = Bench(cruise_s=0)
+    assert bench.run(2, 20, age_s=2.5) == [FixVerdict.FIRST] * 2
+
+
+def test_a_receiver_that_catches_up_at_the_start_teaches_no_slope():
+    bench = Bench(cruise_s=0)
+    for gps_mps in (2, 5, 8):
+        bench.run(1, gps_mps, age_s=0.5)
+    assert abs(bench.filter.s) < 0.3
+
+
+def test_after_an_outage_the_gps_is_the_ceiling_until_the_filter_proves_itself():
+    bench = Bench()
+    bench.run(10)
+    bench.run(2, 20)
+    assert bench.estimator.ceiling_mps(bench.now_s) == 20
+    bench.run(5, 20)
+    assert bench.estimator.ceiling_mps(bench.now_s) > 100
+
+
 def test_a_smooth_road_is_no_stop():
     bench = Bench()
     bench.run(10, still=True)
@@ -228,10 +286,12 @@ def test_a_pitch_gyro_that_misleads_is_set_aside():
 
 
 def test_a_reset_has_the_pitch_bias_learnt_again():
-    samples = drive([Stretch(60)], STRAIGHT, 15).samples
+    samples = drive([Stretch(48)], STRAIGHT, 15).samples
     samples.imu[4000:, 5] += 0.5
-    long_mps2 = fuse(samples, STRAIGHT.calibration).long_mps2
-    assert np.nanmax(np.abs(long_mps2[450:])) < 1
+    fusion = Fusion(STRAIGHT.calibration)
+    fusion.accept(samples)
+    known = [fusion.inertial._gyro.pitch_known for _ in fusion.run(samples.until_s)]
+    assert known[399] and not all(known[400:440])
 
 
 def test_turning_on_a_tilted_road_is_not_taken_for_acceleration():
