@@ -110,6 +110,8 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
         facts.insert(0, ("Route", f"from {start} to {end}"))
     if trip["map"]:
         facts.append(("Map", trip["map"]["credit"]))
+    if (estimated_km := trip["estimated_distance_km"] or 0) >= 0.005:
+        facts.append(("Estimated", f"{estimated_km:.2f} km of the distance, without GPS"))
     if trip["vehicle"] != trip["box_id"]:
         facts.append(("Vehicle", trip["vehicle"]))
     if trip["state"] in _ENDINGS:

@@ -42,6 +42,7 @@ _HARDEST_SMOOTHED_MPS2 = 4.0  # beyond it, a crash would make every fix worthles
 # A receiver that has just started may still be catching up, and a new slope would take the blame.
 _SETTLES_S = 4.0  # so for this long, speed takes it,
 _UNSETTLED_MPS = 0.3  # for errors beyond the usual,
+_CATCHES_UP_MPS = 5.0  # and short of a jump,
 _UNSETTLED_FACTOR = 25.0  # and nearly all of it
 _FRESH_S = 1.5  # the next fix of a 1 Hz receiver is not overdue yet
 _JUMP_DEVIATIONS = 5.0  # real errors have longer tails than the filter assumes
@@ -219,7 +220,7 @@ class SpeedEstimator:
         hardest_mps2 = max(max(self._changes_mps), -min(self._changes_mps)) / STEP_S
         variance = _GPS_VARIANCE + (_LAG_ERROR_S * min(hardest_mps2, _HARDEST_SMOOTHED_MPS2)) ** 2
         variance /= min(interval_s + 0.01, 1.0)  # a fast receiver's errors are alike
-        if self.has_imu and self._slope_age_s < _SETTLES_S:
+        if self.has_imu and self._slope_age_s < _SETTLES_S and error_mps < _CATCHES_UP_MPS:
             kalman.p_vv += _UNSETTLED_FACTOR * max(error_mps - _UNSETTLED_MPS, 0.0) ** 2
 
         if now_s > self.known_until_s or (self.has_imu and self._slope_age_s < age_s):

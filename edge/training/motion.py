@@ -86,7 +86,8 @@ def outage_errors_mps(drive: Reference, length_s: float) -> Array:
         spoilt = without_fixes(drive.samples, starts_s[run::runs].tolist(), length_s)
         fused, ends_s = fuse(spoilt, drive.calibration), starts_s[run::runs] + length_s - STEP_S
         errors.append(np.interp(ends_s, fused.time_s, fused.speed_mps) - drive.true_mps(ends_s))
-    return np.abs(np.concatenate(errors))
+    errors_mps: Array = np.abs(np.concatenate(errors))
+    return errors_mps
 
 
 def acceleration_rmse_mps2(drive: Reference) -> float:
@@ -165,7 +166,8 @@ def _long_outages(paths: Sequence[Path]) -> Iterator[str]:
     yield (
         f"  {len(paths)} drives without GPS for 45 s in every 120: top speed raised by at most "
         f"{max(raised_kmh):.1f} km/h, and lowered by over 4 on {sum(k < -4 for k in raised_kmh)}; "
-        f"distance off by {np.median(distance_errors):.1%} (median), at most {max(distance_errors):.1%}"
+        f"distance off by {np.median(distance_errors):.1%} (median), "
+        f"at most {max(distance_errors):.1%}"
     )
 
 

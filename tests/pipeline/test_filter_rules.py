@@ -188,9 +188,9 @@ def test_without_gps_a_lasting_force_is_taken_for_slope():
 
 
 def test_a_long_stop_corrects_even_a_slope_that_seemed_sure():
-    bench = Bench()
+    bench = Bench(rate=nan)
     bench.run(45)
-    bench.filter.p_ss = 0.001
+    bench.filter.restart_slope(0.0, 0.001, 0.0)
     bench.run(8, force=2.0, still=True)
     assert bench.filter.s > 1.5
 
