@@ -12,7 +12,7 @@ from math import isnan
 from edge.geo import distance_m
 from edge.motion.activity import Activity
 from edge.motion.axes import ZERO, plus
-from edge.motion.gps import CREEP_MPS, MOVING_MPS, WANDER_MPS
+from edge.motion.gps import CREEP_MPS, MOVING_MPS
 from edge.samples import Fix
 
 _STOPPED_S = 3  # a gentle start feels still too, but is not slow for so long
@@ -23,6 +23,8 @@ _SHAKEN_S = 3  # longer than a door or a passing truck
 _SETS_OFF_S = 8  # after a push, even the gentlest start shows in the GPS within this time
 _CARRIED_M = 150.0  # further than a parked receiver wanders in one direction
 _STRAIGHT_SHARE = 0.9
+_UNFELT_CHANGE_MPS = 0.7  # between fixes: the IMU would have felt more
+_DRIVEN_MPS = 8.0  # beyond the worst wander
 _FAR_M = 400.0  # or at all
 
 
@@ -34,8 +36,8 @@ class Rest:
         self._slow_s, self._fastest_mps = 0, 0.0  # since the IMU fell still
         self._shaken_s = 0
         self._pushed_s = -math.inf
-        self._run_start: Fix | None = None  # of an unbroken run of fixes that say it moves
-        self._run_m = self._fix_s = 0.0
+        self._run_start: Fix | None = None  # of an unbroken run of fixes that say it moves steadily
+        self._run_m = self._fix_s = self._fix_mps = 0.0
 
     def second(self, now_s: float, activity: Activity | None, speed_mps: float) -> None:
         """`activity` is None for a second without an IMU."""
@@ -44,7 +46,7 @@ class Rest:
         elif self.at_rest:
             self._watch(now_s, activity)
         else:
-            self._has_driven |= activity.driving or speed_mps > WANDER_MPS
+            self._has_driven |= activity.driving or speed_mps > _DRIVEN_MPS
             is_still = activity.is_live_and_still
             self._slow_s = self._slow_s + 1 if is_still and speed_mps < CREEP_MPS else 0
             self._fastest_mps = max(self._fastest_mps, speed_mps) if is_still else 0.0
@@ -59,7 +61,9 @@ class Rest:
         """Whether this fix's speed is only wander."""
         if not self.at_rest:
             return False
-        if not speed_mps > MOVING_MPS or self._run_start is None:
+        is_steady = abs(speed_mps - self._fix_mps) < _UNFELT_CHANGE_MPS
+        self._fix_mps = speed_mps
+        if self._run_start is None or not (speed_mps > MOVING_MPS and is_steady):
             self._run_start, self._run_m = fix, 0.0
         else:
             self._run_m += speed_mps * (fix.time_s - self._fix_s)
