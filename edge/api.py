@@ -1,4 +1,4 @@
-"""edge from Python: read a recording, run the pipeline, get trips and arrays.
+"""edge from Python: judge recordings or arrays, and open stored trips.
 
 >>> from edge import api
 >>> judgement = api.judge(api.demo())
@@ -6,8 +6,9 @@
 1
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +19,14 @@ from edge.errors import EdgeError
 from edge.fields import fields_of
 from edge.recordings import Recording
 from edge.recordings import open_recording as read
+from edge.recordings.in_memory import IMU_FIELDS
+from edge.recordings.reader import recording_from_arrays
 from edge.replay import judging
 from edge.replay.judging import demo_recording as demo
 from edge.results import Alert, Event, Gap, ImpactTrace, Motion, Second, Trip, latest
-from edge.samples import NO_IMU, Fix
+from edge.samples import NO_IMU, Block, Fix
+from edge.store import queries, raw
+from edge.store.database import Row, reading
 
 __all__ = [
     "DrivingSettings",
@@ -30,16 +35,17 @@ __all__ = [
     "Judgement",
     "Recording",
     "Samples",
+    "StoredTrip",
     "demo",
+    "from_arrays",
     "judge",
     "read",
     "samples",
+    "stored_trip",
+    "stored_trips",
 ]
 
 Records = NDArray[np.void]  # a structured array; `pandas.DataFrame` takes it as it is
-
-_LONGEST_TEXT = 64  # such as a road's name
-_IMU_FIELDS = ("time_s", "ax_mps2", "ay_mps2", "az_mps2", "gx_rps", "gy_rps", "gz_rps")
 
 
 class Samples(NamedTuple):
@@ -64,17 +70,68 @@ class Judgement:
     parked_impacts: list[Event] = field(default_factory=list)  # those outside any trip
 
 
+@dataclass(frozen=True)
+class StoredTrip:
+    summary: Row  # as in `edge trips --json`
+    seconds: Records
+    events: Records
+    alerts: Records
+    gaps: Records
+    samples: Samples | None  # None if they were pruned or never imported
+
+
+def from_arrays(*tables: Any, columns: Sequence[str] = ()) -> Recording:
+    """DataFrames, dicts of columns or numpy arrays, all on one clock. Headers are as in a CSV."""
+    if not tables:
+        raise EdgeError("give a table, or one for the IMU and one for the GPS")
+    return recording_from_arrays(tables, columns)
+
+
+def stored_trips(database: str | Path) -> list[Row]:
+    """Each trip's summary as in `edge trips --json`, newest first."""
+    with reading(Path(database)) as db:
+        return queries.trips_json(db, queries.list_trips(db))
+
+
+def stored_trip(database: str | Path, trip: int | str = "last") -> StoredTrip:
+    """One trip, by its id or UUID. The database is left as it is."""
+    with reading(Path(database)) as db:
+        row = queries.find_trip(db, trip)
+        return StoredTrip(
+            summary=queries.trips_json(db, [row])[0],
+            seconds=_records(Second, queries.seconds(db, row["id"])),
+            events=_records(Event, queries.events(db, row["id"])),
+            alerts=_records(Alert, queries.alerts(db, row["id"])),
+            gaps=_records(Gap, queries.gaps(db, row["id"])),
+            samples=_samples(raw.trip_blocks(db, row)) if raw.has_samples(row) else None,
+        )
+
+
 def samples(recording: Recording) -> Samples:
     """All of a recording in memory, in SI units and the sensor's own axes."""
-    blocks = list(recording.blocks())
+    return _samples(recording.blocks())
+
+
+def _samples(all_blocks: Iterable[Block]) -> Samples:
+    blocks = list(all_blocks)
     imu = np.concatenate([NO_IMU, *(block.imu for block in blocks)])
     fixes = [fix for block in blocks for fix in block.fixes]
-    return Samples(imu.view([(name, float) for name in _IMU_FIELDS])[:, 0], _records(Fix, fixes))
+    return Samples(imu.view([(name, float) for name in IMU_FIELDS])[:, 0], _records(Fix, fixes))
 
 
-def judge(recording: Recording, settings: DrivingSettings | None = None) -> Judgement:
-    """Run the pipeline of the box and of `edge-replay`. Nothing is stored."""
-    settings = settings or DrivingSettings()
+def judge(
+    recording: Any,
+    settings: DrivingSettings | Mapping[str, Any] | None = None,
+    *,
+    map: str | Path | None = None,
+) -> Judgement:
+    """Run the pipeline of the box and of `edge-replay`. Nothing is stored.
+
+    In place of a Recording it takes a path, `Samples`, or one table as `from_arrays` does.
+    """
+    recording, settings = _as_recording(recording), _as_settings(settings)
+    if map is not None:
+        settings = replace(settings, map=Path(map))
     pipeline, all_results = judging.start(
         recording.blocks(), recording.calibration, recording.digest(), settings
     )
@@ -100,6 +157,32 @@ def judge(recording: Recording, settings: DrivingSettings | None = None) -> Judg
     )
 
 
+def _as_recording(given: Any) -> Recording:
+    if isinstance(given, Recording):
+        return given
+    if isinstance(given, str | Path):
+        return read(given)
+    return from_arrays(*given) if isinstance(given, Samples) else from_arrays(given)
+
+
+def _as_settings(given: object) -> DrivingSettings:
+    if isinstance(given, DrivingSettings):
+        return given
+    if given is None or isinstance(given, Mapping):
+        return DrivingSettings.from_table(given or {})
+    raise EdgeError(f"settings must be DrivingSettings or a dict of them, not {given!r}")
+
+
 def _records(kind: Any, rows: Sequence[Any]) -> Records:
-    types = {float: "f8", int: "i8", bool: "?", str: f"U{_LONGEST_TEXT}"}
-    return np.array(rows, [(field.name, types[field.type]) for field in fields_of(kind)])
+    """numpy has no None: a missing text is empty, and any other missing value NaN."""
+    columns = {}
+    for column in fields_of(kind):
+        values = [getattr(row, column.name) for row in rows]
+        if column.type is str:
+            columns[column.name] = np.array([value or "" for value in values], str)
+        else:
+            columns[column.name] = np.array(values, float if column.is_optional else column.type)
+    records = np.empty(len(rows), [(name, array.dtype) for name, array in columns.items()])
+    for name, array in columns.items():
+        records[name] = array
+    return records
