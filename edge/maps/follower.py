@@ -4,14 +4,15 @@ from math import cos, inf, isnan, nan, sin
 
 from edge.geo import bearing_deg, distance_m
 from edge.maps.ahead import RoadAhead
-from edge.maps.area import M_PER_UNIT, Area, east_m_per_unit, point_of
+from edge.maps.area import M_PER_UNIT, Area, Piece, east_m_per_unit, point_of
 from edge.maps.defaults import default_kmh
 from edge.maps.file import RoadMap
-from edge.maps.match import NO_MATCH, Match
+from edge.maps.match import NO_MATCH, Bend, Match
 from edge.maps.matcher import Hypothesis, Matcher, Sighting
+from edge.maps.tags import HIGHWAYS, Way
 from edge.results import UNKNOWN
 from edge.samples import Fix
-from edge.units import RAD_PER_DEG
+from edge.units import KMH_PER_MPS, RAD_PER_DEG
 
 _MOVING_MPS = 1.0
 _COURSE_FROM_MPS = 2.0  # slower than this, the course is mostly noise
@@ -20,7 +21,7 @@ _TRUSTED_LINE_M = 10.0
 _FRESH_S = 3.0  # an older fix no longer tells where a moving vehicle is
 _FORGET_AFTER_S = 15.0
 _AHEAD_S = 1.0  # the furthest that a fix is carried forward
-_BENDS_FROM_MPS = 12.0
+_BENDS_FROM_MPS = 60 / KMH_PER_MPS  # street corners are taken by sight
 _LIKELY = 0.5
 _STILL_POSSIBLE = 0.25
 _SURE = 0.95
@@ -90,50 +91,69 @@ class Follower:
         return course_rad, min(speed_mps * span_s / _TRUSTED_LINE_M, 1.0)
 
     def _conclude(self, area: Area, speed_mps: float) -> Match:
-        hypotheses, chance = self._matcher.hypotheses, self._matcher.chance
+        chance = self._matcher.chance
         if chance(lambda _: True) < _LIKELY:
             return Match(locality=area.locality)
-        best = hypotheses[0]
+        best = self._matcher.hypotheses[0]
         way, limit_kmh = best.piece.way, best.piece.limit_kmh(best.direction)
         name = self._match.name
         # The name changes only once the old one is unlikely, so that it does not flicker.
         if name != way.name and chance(lambda h: h.piece.way.name == name) < _STILL_POSSIBLE:
             name = way.name
+        zone = self._follow_zone(area, best.piece)
+        is_zone_likely = chance(lambda h: h.piece.way.zone == way.zone) > _LIKELY
+        road = _ROAD_OF_ZONE.get(zone, UNKNOWN) if is_zone_likely else UNKNOWN
         agreement = chance(lambda h: _same(h.piece.limit_kmh(h.direction), limit_kmh))
         if agreement < _LIKELY:
-            return Match(name, locality=area.locality)
-        zone = self._zone(area, best)
-        assumed_kmh = nan
-        if isnan(limit_kmh) and not way.has_sign and way.highway != "service":
-            is_living_street = way.highway == "living_street"
-            assumed_kmh = default_kmh(area.country, way.highway if is_living_street else zone)
-        is_fast = speed_mps > _BENDS_FROM_MPS
-        has_path = (
-            is_fast
-            and chance(
-                lambda h: h.piece.way.name == way.name and h.piece.way.highway == way.highway
-            )
-            > _SURE
-        )
+            return Match(name, road, locality=area.locality)
         return Match(
             name=name,
-            road=_ROAD_OF_ZONE.get(zone, UNKNOWN),
+            road=road,
             tagged_kmh=limit_kmh,
-            assumed_kmh=assumed_kmh,
-            is_sure=agreement > _SURE,
+            assumed_kmh=_assumed_kmh(way, zone, area.country) if isnan(limit_kmh) else nan,
+            is_sure=agreement > _SURE and not self._has_faster_rival(way, limit_kmh),
             locality=area.locality,
             way_id=best.piece.way_id,
-            bends=self._ahead.bends(best) if self._ahead and has_path else (),
+            bends=self._bends(best) if speed_mps > _BENDS_FROM_MPS else (),
         )
 
-    def _zone(self, area: Area, best: Hypothesis) -> str:
+    def _follow_zone(self, area: Area, piece: Piece) -> str:
         """As tagged. Failing that, a road with side streets is in town."""
-        zone = best.piece.way.zone
-        if zone == "urban" or (not zone and area.is_built_up(best.piece)):
+        zone = piece.way.zone
+        if self._match.road == "motorway" and piece.way.highway.endswith("_link"):
+            zone = "motorway"  # its slip roads belong to it, whatever they lead to
+        if zone == "urban" or (not zone and area.is_built_up(piece)):
             self._since_town_m = 0.0
         elif zone:
             self._since_town_m = inf
         return zone or ("urban" if self._since_town_m < _TOWN_REACHES_M else "")
+
+    def _has_faster_rival(self, way: Way, limit_kmh: float) -> bool:
+        for piece, direction in self._matcher.alongside():
+            other_kmh = piece.limit_kmh(direction)
+            if isnan(other_kmh) or isnan(limit_kmh):  # then go by the kind of road
+                if _rank(piece.way) < _rank(way):
+                    return True
+            elif other_kmh > limit_kmh:
+                return True
+        return False
+
+    def _bends(self, best: Hypothesis) -> tuple[Bend, ...]:
+        def road(hypothesis: Hypothesis) -> tuple[str, str]:
+            return hypothesis.piece.way.name, hypothesis.piece.way.highway
+
+        is_sure = self._matcher.chance(lambda other: road(other) == road(best)) > _SURE
+        return self._ahead.bends(best) if self._ahead and is_sure else ()
+
+
+def _assumed_kmh(way: Way, zone: str, country: str) -> float:
+    if way.has_sign or way.highway == "service":
+        return nan
+    return default_kmh(country, way.highway if way.highway == "living_street" else zone)
+
+
+def _rank(way: Way) -> int:
+    return HIGHWAYS.index(way.highway) if way.highway in HIGHWAYS else len(HIGHWAYS)
 
 
 def _same(a_kmh: float, b_kmh: float) -> bool:

@@ -11,7 +11,7 @@ ten. Each hypothesis therefore carries a small Kalman filter for the error that 
 only for what that filter did not expect.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import cos, exp, inf, log, sin
 from operator import attrgetter
 from typing import NamedTuple
@@ -35,6 +35,8 @@ _TOO_FAST_MPS = 4.0  # each of these above that costs 1 a second
 _OFF_ROAD_COST = 4.5  # a second
 _LEAVE_ROAD_COST = 5.0
 _REJOIN_COST = 2.5
+_ALONGSIDE_M = 12.0  # further from the fix than the best road
+_ALONGSIDE_COST = 0.4  # about 20° of heading
 _KEPT_COST = 12.0  # above the best
 _KEPT = 6
 
@@ -83,6 +85,7 @@ class Matcher:
     def __init__(self) -> None:
         self.hypotheses: list[Hypothesis] = []  # the best first
         self._off_road_cost = 0.0
+        self._candidates: list[_Candidate] = []
 
     def forget(self) -> None:
         self.hypotheses, self._off_road_cost = [], 0.0
@@ -97,6 +100,19 @@ class Matcher:
                 share += weight
         return share / total
 
+    def alongside(self) -> Iterator[tuple[Piece, int]]:
+        """The roads, with their directions, that fit the last fix nearly as well as the best one.
+
+        After a wrong guess at a fork, the history favours the wrong road for as long as both run
+        side by side. This looks at the present alone.
+        """
+        best = self.hypotheses[0]
+        own = next(c for c in self._candidates if c.piece is best.piece)
+        for other in self._candidates:
+            is_near = abs(other.left_m) < abs(own.left_m) + _ALONGSIDE_M
+            if is_near and other.cost < own.cost + _ALONGSIDE_COST:
+                yield other.piece, other.direction
+
     def update(self, area: Area, sighting: Sighting, elapsed_s: float) -> None:
         kept = exp(-elapsed_s / _DRIFT_LASTS_S)
         earlier = [(h, _aged(h.drift, kept), area.links_from(h.piece)) for h in self.hypotheses]
@@ -105,7 +121,8 @@ class Matcher:
         if not self.hypotheses:
             afresh_cost = self._off_road_cost
         moved_m, found, unknown = sighting.speed_mps * elapsed_s, [], Drift()
-        for candidate in _candidates(area, sighting):
+        self._candidates = _candidates(area, sighting)
+        for candidate in self._candidates:
             cost, drift = afresh_cost + _surprise(unknown, candidate), unknown
             for hypothesis, aged, links in earlier:
                 if hypothesis.cost < cost:

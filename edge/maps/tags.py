@@ -14,11 +14,9 @@ from edge.units import KMH_PER_MPH
 
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 STREETS = ("residential", "living_street")
-HIGHWAYS = (
-    *_MAIN_ROADS,
-    *(f"{highway}_link" for highway in _MAIN_ROADS),
-    *STREETS,
-    *("unclassified", "road", "service"),
+HIGHWAYS = (  # the faster kinds first
+    *(f"{highway}{link}" for highway in _MAIN_ROADS for link in ("", "_link")),
+    *("unclassified", "road", *STREETS, "service"),
 )
 _IMPLICIT_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed")
 _ZONE_KEYS = ("zone:traffic", "maxspeed", *_IMPLICIT_KEYS)
