@@ -20,6 +20,7 @@ COLUMNS = (
     *(f"{style}_s" for style in (*STYLES, UNKNOWN)),
     *(f"{kind}_count" for kind in EVENT_KINDS),
     "alert_count",
+    "estimated_distance_km",
 )
 
 
@@ -43,6 +44,7 @@ def _cells(recording: str, trip: Row) -> list[object]:
         *(trip["style_seconds"][style] for style in (*STYLES, UNKNOWN)),
         *map(kinds.count, EVENT_KINDS),
         len(trip["alerts"]),
+        trip["estimated_distance_km"],
     ]
 
 

@@ -12,10 +12,10 @@ from edge.results import UNKNOWN, Results, Second
 
 HEADER = (
     "time_s,speed_mps,long_mps2,lat_mps2,yaw_rps,style,p_normal,p_aggressive,p_inattentive,road,"
-    "road_name,limit_kmh,assumed_kmh"
+    "road_name,limit_kmh,assumed_kmh,estimated"
 )
 _MOTION = "{:.2f},{:.3f},{:.3f},{:.3f},{:.4f},"
-_NO_VERDICT = f"{UNKNOWN},,,,{UNKNOWN},,,\n"
+_NO_VERDICT = f"{UNKNOWN},,,,{UNKNOWN},,,,\n"
 _VERDICT_HOLDS_S = 1.5  # not across a gap
 
 
@@ -45,7 +45,8 @@ def _verdict(second: Second) -> str:
     chances = ",".join("" if isnan(p) else f"{p:.4f}" for p in (abs(1 - sum(risky)), *risky))
     limit = "" if isnan(second.limit_kmh) else f"{round(second.limit_kmh, 2):g}"
     limits = f",{limit}" if second.limit_source == "assumed" else f"{limit},"
-    return f"{second.style},{chances},{second.road},{_cell(second.road_name)},{limits}\n"
+    road = f"{second.road},{_cell(second.road_name)},{limits}"
+    return f"{second.style},{chances},{road},{second.estimated:d}\n"
 
 
 @functools.lru_cache(maxsize=8)

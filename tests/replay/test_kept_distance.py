@@ -1,5 +1,6 @@
 """A trip's distance, estimates included, is the same by every way in which it can be judged."""
 
+import csv
 import itertools
 import math
 
@@ -82,6 +83,14 @@ def test_the_box_adds_a_cold_start_and_says_so(replay, tmp_path):
     assert (warm["estimated_distance_km"], cold["unplugged"]) == (0, False)
     assert cold["estimated_distance_km"] == pytest.approx(0.73, abs=0.04)
     assert "km of the distance, without GPS" in replay("edge", "trips", "2", "--db", db)
+
+
+def test_a_trace_marks_dead_reckoning(replay, tmp_path):
+    recording = write_csv(tmp_path / "outage.csv", errands((0, 60, 20)))
+    replay(recording, "--trace", tmp_path / "trace.csv")
+    rows = csv.DictReader((tmp_path / "trace.csv").read_text().splitlines())
+    marked_s = [float(row["time_s"]) for row in rows if row["estimated"] == "1"]
+    assert (marked_s[0], marked_s[-1]) == pytest.approx((63, 81), abs=1)
 
 
 def test_a_slow_rough_recording_gets_the_same_verdict_when_simulated(replay, tmp_path):
