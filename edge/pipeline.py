@@ -108,6 +108,19 @@ class Pipeline:
             tally.note_map(self.road_map)
             self._trips.resumable = tally
 
+    def change_settings(self, settings: DrivingSettings) -> None:
+        """They hold from the next block on. An event ends here if its own rule has changed."""
+        before, self._settings = self._settings, settings
+        if (settings.vehicle, settings.sensitivity) != (before.vehicle, before.sensitivity):
+            self._events.finish(self._newest_s)
+            ended, self._events = self._events.events, EventDetector(settings, self._policy)
+            self._events.events = ended
+        if settings.speed_limit != before.speed_limit:
+            self._limits = Limits(settings.speed_limit)
+            self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
+        for tally in filter(None, (self._trips.tally, self._trips.resumable)):
+            tally.note_settings(settings)
+
     def run(self, blocks: Iterable[Block]) -> Iterator[Results]:
         """Process a whole recording, and finish."""
         yield from map(self.process, blocks)
@@ -161,7 +174,8 @@ class Pipeline:
         return results
 
     def _take_alerts(self, results: Results) -> list[Alert]:
-        alerts, self._policy.alerts = self._policy.alerts, []
+        alerts = [alert for alert in self._policy.alerts if alert.kind not in self._settings.muted]
+        self._policy.alerts = []
         results.alerts += alerts
         return alerts
 

@@ -5,7 +5,8 @@ import dataclasses
 import os
 from pathlib import Path
 
-from edge.config import Config, load_config
+from edge.config import Config, load_config, read_table
+from edge.config.changes import with_changes
 from edge.maps import map_path, open_map
 
 
@@ -34,7 +35,7 @@ def add_map(parser: argparse.ArgumentParser) -> None:
 
 
 def config_from(args: argparse.Namespace) -> Config:
-    """The settings, with whichever of the options above the command has laid over them."""
+    """The settings file, with the command's options and the dashboard's changes laid over it."""
     config = load_config(args.config)
     driving, storage = config.driving, config.storage
     if getattr(args, "db", None):
@@ -45,7 +46,8 @@ def config_from(args: argparse.Namespace) -> Config:
         driving = dataclasses.replace(driving, models=args.models, use_models=True)
     if getattr(args, "no_models", False):
         driving = dataclasses.replace(driving, use_models=False)
-    return dataclasses.replace(config, driving=driving, storage=storage)
+    config = dataclasses.replace(config, driving=driving, storage=storage)
+    return with_changes(config, read_table(args.config))
 
 
 def with_map(config: Config) -> Config:

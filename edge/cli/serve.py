@@ -5,6 +5,7 @@ import dataclasses
 from pathlib import Path
 
 from edge.cli.options import add_database, config_from
+from edge.config import read_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
     web = dataclasses.replace(config.web, **{k: v for k, v in given.items() if v is not None})
     serve(
         dataclasses.replace(config, web=web),
+        read_table(args.config),
         announce=lambda url: print(f"The dashboard is at {url}", flush=True),
     )
 

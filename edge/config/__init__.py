@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from edge.config.devices import BuzzerSettings, GpsSettings, ImuSettings, PowerSettings
 from edge.config.driving import DrivingSettings
@@ -29,12 +30,19 @@ class Config(Section):
 
 def load_config(path: Path | None = None) -> Config:
     """Read `path`; without one, the box's own file if this is a box, else the defaults."""
+    try:
+        return Config.from_table(read_table(path))
+    except ValueError as error:
+        raise EdgeError(f"{path or SYSTEM_CONFIG}: {error}") from None
+
+
+def read_table(path: Path | None = None) -> dict[str, Any]:
+    """The same file as it is written, unchecked."""
     if path is None and not SYSTEM_CONFIG.exists():
-        return Config()
+        return {}
     path = path or SYSTEM_CONFIG
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Config.from_table(table)
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise EdgeError(f"{path}: {error.strerror}") from None
     except ValueError as error:

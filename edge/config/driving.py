@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from edge.config.limits import SpeedLimits
 from edge.config.section import Section, between
@@ -10,6 +10,18 @@ from edge.errors import EdgeError
 from edge.names import checked_name
 
 LevelG = Annotated[float, between(0.1, 2)]
+# Every alert but an impact: a crash is never silenced.
+MutableKind = Literal[
+    "harsh_brake",
+    "harsh_acceleration",
+    "harsh_corner",
+    "swerve",
+    "overspeed",
+    "bend",
+    "aggressive",
+    "inattentive",
+]
+MUTABLE_KINDS: tuple[str, ...] = get_args(MutableKind)
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class DrivingSettings(Section):
     speed_limit: SpeedLimits = field(default_factory=SpeedLimits)
     map: Path | None = None  # from `edge map build`; the box's default is in maps.map_path
     bend_warning: bool = True
+    muted: tuple[MutableKind, ...] = ()  # judged and logged as ever, but without a beep
 
     def check(self) -> None:
         try:

@@ -11,6 +11,7 @@ from edge.daemon.map_watch import MapWatch
 from edge.daemon.monitor import Monitor
 from edge.daemon.pace import Pace
 from edge.daemon.service import Watchdog, notify
+from edge.daemon.settings import SettingsWatch
 from edge.daemon.storage import Storage
 from edge.pipeline import Pipeline
 from edge.results import Results
@@ -27,6 +28,7 @@ class Daemon:
         """A simulated drive starts from `mount`, and a real one from the one that is saved."""
         self._config, self._clock, self._devices = config, devices.host.clock, devices
         self._mount = mount
+        self._settings = SettingsWatch(config)
         self.imu, self.gps, self.buzzer = devices.imu, devices.gps, devices.buzzer
         self._run_id = uuid.uuid4().hex  # a restart within one boot must not repeat trips' ids
         self._models = load_models(config.driving)
@@ -74,6 +76,7 @@ class Daemon:
         self.gps.close()
         self.buzzer.close()
         self.storage.close(_WAIT_AT_EXIT_S)
+        self._settings.close()
         self._devices.folder.close()
 
     def _judge(self, pipeline: Pipeline) -> Results:
@@ -95,6 +98,10 @@ class Daemon:
             if recorder is None and now_s - self._started_s < patience_s:
                 return
             pipeline = self._start_judging()
+        if (config := self._settings.config) is not self._config:
+            self._config = config
+            pipeline.change_settings(config.driving)
+            self._pace = Pace(config.driving)
         pipeline.road_map = self._maps.current(self._config, now_s)
         if recorder is not None:
             pipeline.drivers = recorder.drivers

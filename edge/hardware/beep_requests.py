@@ -1,10 +1,11 @@
-"""Playing patterns for `edge beep` and `edge doctor`.
+"""Playing patterns for `edge beep`, `edge doctor` and the dashboard.
 
 Only one program can hold the buzzer's pin. While the daemon does, a pattern is requested by writing
 its name to a file in the daemon's runtime folder, which the daemon looks for once a second.
 """
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from edge.status import STALE_AFTER_S, NotRunning, find_daemon
 
 _REQUEST_FILE = "beep"
 _APART_S = 0.7
+_one_request_at_a_time = threading.Lock()
 
 
 def play_patterns(names: Iterable[str], settings: BuzzerSettings, host: Host) -> Iterator[str]:
@@ -34,6 +36,18 @@ def play_patterns(names: Iterable[str], settings: BuzzerSettings, host: Host) ->
             yield name
             line.play(name)
             host.clock.sleep(_APART_S)
+
+
+def request_pattern(database: Path, name: str) -> None:
+    """Have the daemon that writes to `database` play it. This never opens the pin itself."""
+    if name not in PATTERNS:
+        raise EdgeError(f"there is no beep {name[:40]!r}")
+    folder, status = find_daemon(database)
+    buzzer = status.parts.get("buzzer")
+    if buzzer and buzzer.state in ("failed", "off"):
+        raise EdgeError(f"the box's buzzer cannot sound: {buzzer.detail}")
+    with _one_request_at_a_time:
+        _request(folder, name, Host().clock)
 
 
 def take_request(folder: Path) -> str | None:

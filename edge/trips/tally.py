@@ -72,6 +72,13 @@ class Tally:
         self._start_position, self._start_estimated = (lat_deg, lon_deg), True
         self.start_s -= early_s
 
+    def note_settings(self, settings: DrivingSettings) -> None:
+        """They were changed during the trip."""
+        if _judging_settings(settings) != _judging_settings(self._settings):
+            later = json.dumps(_judging_settings(settings))
+            self._judged_by = self._judged_by | {"later_settings": later}
+        self._settings = settings
+
     def note_map(self, road_map: RoadMap | None) -> None:
         if road_map:
             self._judged_by |= {"map": road_map.about.digest, "map_credit": road_map.about.credit}

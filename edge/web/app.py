@@ -1,6 +1,7 @@
 """The dashboard, put together."""
 
 import sqlite3
+from collections.abc import Mapping
 from typing import Any
 
 from flask import Flask, render_template
@@ -8,24 +9,28 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from edge.config import Config
+from edge.config.changes import Follower
 from edge.errors import EdgeError
 from edge.web import roles, templating
 from edge.web.guards import guard
 from edge.web.local_time import local
 from edge.web.login import require_sign_in
-from edge.web.pages import impacts, live, summaries, trips
+from edge.web.pages import impacts, live, road_map, settings, summaries, trips, upkeep
 from edge.web.pages.context import NoTripsYet, reader_zone, referring_page
 
 MAX_FORM_BYTES = 100_000
 
 
-def create_app(config: Config) -> Flask:
+def create_app(config: Config, file_table: Mapping[str, Any] | None = None) -> Flask:
+    """`file_table` is the settings file from which `config` was made."""
     app = Flask(__name__)
-    app.config.update(EDGE=config, MAX_CONTENT_LENGTH=MAX_FORM_BYTES)
+    app.config.update(
+        EDGE=Follower(config), EDGE_FILE=file_table or {}, MAX_CONTENT_LENGTH=MAX_FORM_BYTES
+    )
     templating.prepare(app.jinja_env, config.web)
     guard(app, config.web)
     require_sign_in(app, config)
-    for module in (live, trips, impacts, summaries):
+    for module in (live, trips, impacts, summaries, settings, upkeep, road_map):
         app.register_blueprint(module.pages)
 
     @app.context_processor

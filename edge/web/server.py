@@ -6,20 +6,22 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import waitress
 
 from edge.config import Config
 from edge.config.web import WebSettings
 from edge.errors import EdgeError
-from edge.web.app import MAX_FORM_BYTES, create_app
+from edge.web.app import create_app
+from edge.web.pages.road_map import PIECE_BYTES
 
 
-def serve(config: Config, announce: Callable[[str], None]) -> None:
+def serve(config: Config, file_table: Mapping[str, Any], announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` is given the dashboard's address once it listens."""
     address = address_to_listen_on(config.web)
-    app = create_app(config)
+    app = create_app(config, file_table)
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         listener = socket.create_server((address, config.web.port), family=family)
@@ -30,7 +32,7 @@ def serve(config: Config, announce: Callable[[str], None]) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page's files always queue
     host = f"[{address}]" if family == socket.AF_INET6 else address
     announce(f"http://{host}:{listener.getsockname()[1]}/")
-    waitress.serve(app, sockets=[listener], max_request_body_size=MAX_FORM_BYTES, ident="edge")
+    waitress.serve(app, sockets=[listener], max_request_body_size=PIECE_BYTES + 1, ident="edge")
 
 
 def address_to_listen_on(settings: WebSettings) -> str:

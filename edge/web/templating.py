@@ -25,6 +25,7 @@ def prepare(environment: Environment, settings: WebSettings) -> None:
         both=wording.both,
         settings=settings,
         G_MPS2=G_MPS2,
+        KM_PER_MILE=wording.KM_PER_MILE,
         version=__version__,
         CHART_SCRIPTS=CHART_SCRIPTS,
         TRIP_SCRIPTS=TRIP_SCRIPTS,

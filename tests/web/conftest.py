@@ -1,5 +1,6 @@
 import threading
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -7,9 +8,11 @@ from werkzeug.serving import make_server
 
 from benchmarks.browser import chromium
 from edge.config import Config
+from edge.config.changes import with_changes
 from edge.config.storage import StorageSettings
 from edge.config.web import WebSettings
 from edge.web.app import create_app
+from tests.devices.conftest import runtime_folder  # noqa: F401  no test sees a real daemon
 
 DESKTOP = {"width": 1280, "height": 900}
 PHONE, NARROW = {"width": 390, "height": 720}, {"width": 320, "height": 640}
@@ -41,8 +44,10 @@ def compiled_templates():
 def dashboard(database, compiled_templates):
     """Makes the application, with any [web] settings."""
 
-    def make(**settings):
-        app = create_app(Config(storage=StorageSettings(database), web=WebSettings(**settings)))
+    def make(file_table=None, **settings):
+        config = Config.from_table(file_table or {})
+        config = replace(config, storage=StorageSettings(database), web=WebSettings(**settings))
+        app = create_app(with_changes(config, file_table or {}), file_table)
         app.testing = True
         app.jinja_env.bytecode_cache = compiled_templates
         return app
@@ -65,6 +70,15 @@ def password_file(tmp_path):
     path.write_text(PASSWORD + "\n", encoding="utf-8")
     path.chmod(0o640)
     return path
+
+
+@pytest.fixture
+def owner(dashboard, password_file):
+    """Like `client`, signed in with the owner's password."""
+    client = dashboard(password_file=password_file).test_client()
+    client.environ_base["HTTP_ORIGIN"] = "http://localhost"
+    client.post("/sign-in", data={"password": PASSWORD})
+    return client
 
 
 @pytest.fixture
@@ -134,8 +148,8 @@ def serve(dashboard):
     """Starts the dashboard on loopback and returns its address."""
     servers = []
 
-    def start(**settings):
-        server = make_server("127.0.0.1", 0, dashboard(**settings), threaded=True)
+    def start(file_table=None, **settings):
+        server = make_server("127.0.0.1", 0, dashboard(file_table, **settings), threaded=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         servers.append(server)
         return f"http://127.0.0.1:{server.port}"

@@ -8,6 +8,7 @@ from edge.config.web import WebSettings
 from edge.errors import EdgeError
 from edge.web import login
 from edge.web.server import address_to_listen_on
+from tests.web.conftest import DRIVER_PASSWORD, PASSWORD
 from tests.web.trips import add_full_trip, add_impact
 
 OWN = {"Origin": "http://localhost"}
@@ -23,7 +24,7 @@ def routes(app, method):
     ]
 
 
-def sign_in(client, password="correct hörse"):
+def sign_in(client, password=PASSWORD):
     return client.post("/sign-in", data={"password": password}, headers=OWN)
 
 
@@ -74,6 +75,43 @@ def test_nothing_is_shown_or_changed_without_the_password(dashboard, database, p
             assert response.status_code == 200, path
     client.post("/sign-out", headers=OWN)
     assert client.get("/").status_code == 401
+
+
+def test_the_driver_changes_nothing_that_was_not_opened_to_them(
+    dashboard, database, password_file, driver_password_file
+):
+    add_full_trip(database)
+    app = dashboard(password_file=password_file, driver_password_file=driver_password_file)
+    client = app.test_client()
+    sign_in(client, DRIVER_PASSWORD)
+    assert client.get("/settings/backup").status_code == 403
+    forms = sorted(routes(app, "POST"), key="/sign-out".__eq__)
+    taken = {path for path in forms if client.post(path, headers=OWN).status_code != 403}
+    assert taken == {"/sign-in", "/sign-out", "/trips/1"}
+
+
+def test_without_a_password_no_setting_changes(dashboard, database):
+    add_full_trip(database)
+    app = dashboard()
+    forms = {path for path in routes(app, "POST") if path.startswith("/settings")}
+    for path in forms - {"/settings/beep"}:
+        response = app.test_client().post(path, data={"driving.vehicle": "van"}, headers=OWN)
+        assert response.status_code == 403, path
+    assert "once the dashboard has a password" in app.test_client().get("/settings").text
+
+
+def test_the_drivers_password_needs_another_for_the_owner(dashboard, password_file):
+    with pytest.raises(EdgeError, match="needs the owner's too"):
+        dashboard(driver_password_file=password_file)
+    with pytest.raises(EdgeError, match="must not be the owner's"):
+        dashboard(password_file=password_file, driver_password_file=password_file)
+
+
+@pytest.mark.parametrize("wanted", ["//other.example", "/\\other.example", "https://other.example"])
+def test_signing_in_leads_only_to_its_own_pages(dashboard, password_file, wanted):
+    client = dashboard(password_file=password_file).test_client()
+    response = client.post("/sign-in", data={"password": PASSWORD, "next": wanted}, headers=OWN)
+    assert response.location == "/"
 
 
 def test_signing_in_outlasts_a_reboot_but_not_a_new_password(dashboard, password_file):

@@ -1,14 +1,14 @@
 """What every page takes from its request: the database, the reader's time zone and the filters."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, timedelta
 from typing import Any, Literal
 
 from flask import abort, current_app, request
 
-from edge.config import Config
+from edge.config import Config, changes
 from edge.store import queries
 from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
@@ -24,8 +24,19 @@ class NoTripsYet(Exception):
 
 
 def config() -> Config:
-    settings: Config = current_app.config["EDGE"]
-    return settings
+    """As the settings are now."""
+    settings: changes.Follower = current_app.config["EDGE"]
+    return settings.current()
+
+
+def settings_file() -> Mapping[str, Any]:
+    table: Mapping[str, Any] = current_app.config["EDGE_FILE"]
+    return table
+
+
+def note_change(what: str) -> None:
+    """Put a line in the record of changes, for something that is not in the settings file."""
+    changes.note(config(), what, request.remote_addr or "")
 
 
 @contextmanager

@@ -1,0 +1,190 @@
+"""Settings that were changed on the dashboard.
+
+The dashboard may not write the settings file. It keeps a list of changes in a file beside the
+database, which is both their record and what is laid over the settings. The file is replaced whole,
+so a power cut leaves the old list or the new one.
+
+The later word wins, without a clock to say which that is: a change notes what the settings file
+said of its key, and lapses once that file says something else.
+"""
+
+import dataclasses
+import functools
+import logging
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from edge.config import Config
+from edge.errors import EdgeError
+
+LIMITS = ("any_road", "motorway", "secondary", "urban", "margin")
+# No path or address is among them, so the dashboard cannot point a command at another file.
+CHANGEABLE = (
+    *("driving.vehicle", "driving.sensitivity", "driving.default_driver"),
+    *(f"driving.speed_limit.{name}_{unit}" for name in LIMITS for unit in ("kmh", "mph")),
+    "driving.muted",
+)
+MOST_RECORDED = 200
+
+log = logging.getLogger(__name__)
+_one_save_at_a_time = threading.Lock()
+
+
+class Change(msgspec.Struct, frozen=True):
+    key: str  # one of CHANGEABLE, or words for something else that is only recorded here
+    old: Any
+    new: Any
+    utc_s: float  # by the box's clock
+    by: str  # the browser's address
+    in_file: Any = None  # what the settings file said; None if it had no such line
+
+
+def changes_path(config: Config) -> Path:
+    return Path(f"{config.storage.database}.settings.json")
+
+
+def recorded_changes(config: Config) -> list[Change]:
+    """Oldest first."""
+    try:
+        return msgspec.json.decode(changes_path(config).read_bytes(), type=list[Change])
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, msgspec.DecodeError) as error:
+        raise EdgeError(f"{changes_path(config)}: {error}") from None
+
+
+def with_changes(config: Config, file_table: Mapping[str, Any]) -> Config:
+    """`file_table` is the settings file, from which `config` was made."""
+    newest = _newest(_readable_changes(config))
+    return _applied(config, (c for c in newest if c.in_file == _in_table(file_table, c.key)))
+
+
+def value_of(config: Config, key: str) -> Any:
+    return functools.reduce(getattr, key.split("."), config)
+
+
+def save(config: Config, file_table: Mapping[str, Any], values: Mapping[str, Any], by: str) -> None:
+    """Change all the `values`, or none if the settings file would not take one of them."""
+    changed = config
+    for key, value in values.items():
+        changed = _with_value(changed, key, value)
+    differences = [(key, value_of(config, key), value_of(changed, key)) for key in values]
+    _append(
+        config,
+        [
+            Change(key, old, new, time.time(), by, _in_table(file_table, key))
+            for key, old, new in differences
+            if old != new
+        ],
+    )
+
+
+def note(config: Config, what: str, by: str) -> None:
+    """Record a change to something that is kept elsewhere, such as the map."""
+    _append(config, [Change(what, None, None, time.time(), by)])
+
+
+def forget_driver(config: Config, file_table: Mapping[str, Any], name: str, by: str) -> None:
+    """Take a name out of the record, and give it to no more trips."""
+    key = "driving.default_driver"
+
+    def is_named(*values: Any) -> bool:
+        return name.casefold() in [value.casefold() for value in values if isinstance(value, str)]
+
+    with _one_save_at_a_time:
+        recorded = _readable_changes(config)
+        kept = [c for c in recorded if c.key != key or not is_named(c.old, c.new)]
+        if kept != recorded or is_named(value_of(config, key)):
+            default = None if is_named(value_of(config, key)) else value_of(config, key)
+            _write(
+                config,
+                [*kept, Change(key, None, default, time.time(), by, _in_table(file_table, key))],
+            )
+
+
+class Follower:
+    """For programs that keep running: the settings, with the changes made since it was created."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._lock = threading.Lock()
+        self._version = self._file_version()
+        self._seen = _readable_changes(config)
+
+    def current(self) -> Config:
+        """The same object for as long as nothing changes. It costs one `stat`."""
+        with self._lock:
+            if (version := self._file_version()) != self._version:
+                changes = _readable_changes(self._config)
+                unseen = [change for change in _newest(changes) if change not in self._seen]
+                self._config = _applied(self._config, unseen)
+                self._version, self._seen = version, changes
+            return self._config
+
+    def _file_version(self) -> tuple[int, ...] | None:
+        try:
+            status = changes_path(self._config).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _readable_changes(config: Config) -> list[Change]:
+    try:
+        return recorded_changes(config)
+    except EdgeError as error:  # the box must still judge and beep
+        log.warning("the dashboard's changes to the settings are left out: %s", error)
+        return []
+
+
+def _newest(changes: list[Change]) -> list[Change]:
+    return list({change.key: change for change in changes if change.key in CHANGEABLE}.values())
+
+
+def _applied(config: Config, changes: Iterable[Change]) -> Config:
+    for change in changes:
+        try:
+            config = _with_value(config, change.key, change.new)
+        except EdgeError as error:
+            log.warning("a change made on the dashboard is left out: %s", error)
+    return config
+
+
+def _with_value(section: Any, key: str, value: Any) -> Any:
+    """A section checks its values whenever it is made, so this is the settings file's check."""
+    name, _, rest = key.partition(".")
+    if rest:
+        value = _with_value(getattr(section, name), rest, value)
+    return dataclasses.replace(section, **{name: value})
+
+
+def _in_table(table: Mapping[str, Any], key: str) -> Any:
+    name, _, rest = key.partition(".")
+    return _in_table(table.get(name, {}), rest) if rest else table.get(name)
+
+
+def _append(config: Config, new: list[Change]) -> None:
+    if new:
+        with _one_save_at_a_time:
+            _write(config, [*_readable_changes(config), *new])
+
+
+def _write(config: Config, changes: list[Change]) -> None:
+    from edge.files import written_whole  # only the dashboard writes
+
+    path, in_force = changes_path(config), _newest(changes)
+    kept = [c for c in changes[:-MOST_RECORDED] if c in in_force] + changes[-MOST_RECORDED:]
+    try:
+        with written_whole(path) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(kept)))
+            if path.parent.stat().st_mode & stat.S_ISGID:  # the box's folder: as for the trips
+                os.fchmod(file.fileno(), 0o660)
+    except OSError as error:
+        raise EdgeError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,151 @@
+"""Changing settings from the browser, as far as the buzzer."""
+
+import argparse
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from edge.cli.options import config_from
+from edge.config import Config, changes
+from edge.config.driving import MUTABLE_KINDS
+from edge.config.storage import StorageSettings
+from edge.results import ALERT_KINDS
+from tests.devices.box import BRAKE_AT_S, hard_brake, installed_box
+from tests.web.conftest import sign_in
+from tests.web.other_browsers import wait_for
+from tests.web.trips import MARKUP, add_trip, text_of
+
+
+def after_reboot(database, settings_file=None):
+    return config_from(argparse.Namespace(config=settings_file, db=database)).driving
+
+
+def save(page):
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save").tap()
+
+
+def test_settings_are_changed_kept_and_recorded(phone, serve, database, password_file):
+    url = serve({"driving": {"speed_limit": {"urban_kmh": 40}}}, password_file=password_file)
+    sign_in(phone, url)
+    older_page = phone.context.new_page()
+    older_page.goto(f"{url}/settings")
+    phone.goto(f"{url}/settings")
+    phone.get_by_label("Vehicle").select_option("truck")
+    phone.get_by_label("Sensitivity").fill("7")
+    phone.get_by_role("checkbox", name="Swerve").uncheck()
+    phone.locator("#switch-units").tap()
+    expect(phone.get_by_role("textbox", name="In town")).to_have_value("24.9")
+    phone.get_by_role("textbox", name="In town").fill("30")
+    save(phone)
+    expect(phone.get_by_role("alert")).to_contain_text("Sensitivity must be a number between 0.5")
+    assert after_reboot(database).vehicle == "car"
+    phone.get_by_label("Sensitivity").fill("1,5")
+    save(phone)
+    expect(phone.get_by_role("textbox", name="In town")).to_have_value("30")
+    older_page.get_by_role("checkbox", name="Over the limit").uncheck()
+    save(older_page)
+
+    driving = after_reboot(database)
+    assert (driving.vehicle, driving.sensitivity) == ("truck", 1.5)
+    assert driving.muted == ("swerve", "overspeed")
+    assert driving.speed_limit.kmh("urban") == pytest.approx(48.28, abs=0.01)
+    phone.get_by_role("link", name="Changes").tap()
+    for words in ("car → truck", "1 → 1.5", "40 → none", "swerve → swerve, over the limit"):
+        expect(phone.locator(".entries")).to_contain_text(words)
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("driving.vehicle", "bus"),
+        ("driving.sensitivity", ""),
+        ("driving.sensitivity", "nan"),
+        ("driving.speed_limit.urban_kmh", "1e999"),
+        ("driving.speed_limit.urban_mph", MARKUP),
+        ("driving.default_driver", "W" * 81),
+    ],
+)
+def test_what_the_file_would_refuse_is_refused(owner, database, key, text):
+    response = owner.post("/settings", data={"driving.vehicle": "van"} | {key: text})
+    assert response.status_code == 400 and "Not saved" in response.text
+    assert "<img src=x" not in response.text
+    assert after_reboot(database) == Config().driving
+
+
+def test_only_the_pages_own_settings_can_be_changed(owner, database):
+    form = {"storage.database": "x", "driving.models": "x", "driving.muted": "impact"}
+    owner.post("/settings", data=form | {"beeps:impact": ""})
+    assert after_reboot(database) == Config().driving
+    assert set(ALERT_KINDS) - set(MUTABLE_KINDS) == {"impact"}
+
+
+def test_a_later_line_in_the_file_outranks_the_dashboard(owner, database, tmp_path):
+    owner.post("/settings", data={"driving.vehicle": "truck", "driving.default_driver": "007"})
+    (tmp_path / "edge.toml").write_text('[driving]\nvehicle = "car"\n')
+    driving = after_reboot(database, tmp_path / "edge.toml")
+    assert (driving.vehicle, driving.default_driver) == ("car", "007")
+
+
+def test_a_failed_save_leaves_the_settings_as_they_were(owner, database, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    owner.post("/settings", data={"driving.vehicle": "van"})
+    monkeypatch.setattr(os, "fsync", full_disk)
+    assert "No space left" in text_of(owner.post("/settings", data={"driving.vehicle": "truck"}))
+    assert after_reboot(database).vehicle == "van"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "[{", '[{"key": "driving.muted", "old": 0, "new": ["impact"], "utc_s": 0, "by": ""}]'],
+)
+def test_damaged_changes_do_not_stop_the_box(database, caplog, text):
+    database.with_name("trips.db.settings.json").write_text(text)
+    assert after_reboot(database) == Config().driving
+    assert "left out" in caplog.text
+
+
+def test_the_record_is_bounded_and_keeps_what_is_in_force(database, monkeypatch):
+    monkeypatch.setattr(changes, "MOST_RECORDED", 3)
+    config = Config(storage=StorageSettings(database))
+    changes.save(config, {}, {"driving.vehicle": "van"}, "here")
+    for number in range(5):
+        changes.note(config, f"note {number}", "here")
+    assert len(changes.recorded_changes(config)) == 4
+    assert after_reboot(database).vehicle == "van"
+
+
+def change_during_the_drive(box, owner, form):
+    box.run_until(BRAKE_AT_S - 15)
+    before = box.daemon._settings.config
+    assert owner.post("/settings", data=form).status_code == 303
+    wait_for(lambda: box.daemon._settings.config is not before, "the daemon to notice")
+    box.finish()
+
+
+def test_the_running_daemon_takes_a_change(owner, database, monkeypatch):
+    monkeypatch.setattr("edge.daemon.settings._LOOK_EVERY_S", 0.02)
+    form = {"beeps:harsh_brake": "", "driving.speed_limit.any_road_kmh": "50"}
+    with installed_box([hard_brake().samples], database) as box:
+        change_during_the_drive(box, owner, form | {"driving.default_driver": "driver A"})
+    (trip,) = box.trips()
+    assert box.beeps == ["ready", "overspeed"]
+    assert [event.kind for event in trip["events"]] == ["overspeed", "harsh_brake"]
+    assert trip["driver"] == "driver A" and "later_settings" in trip["judged_by"]
+
+
+def test_a_beep_is_played_on_the_box_or_else_in_the_browser(phone, serve, database, runtime_folder):
+    add_trip(database)
+    phone.goto(serve() + "/settings")
+    phone.get_by_label("Play: Swerve").tap()
+    expect(phone.get_by_role("status")).to_contain_text("on this device: the daemon is not running")
+    with installed_box([hard_brake().samples], database) as box:
+        box.run_until(3)
+        phone.get_by_label("Play: Swerve").tap()
+        wait_for((runtime_folder / "beep").exists, "the request")
+        box.run_until(8)
+        expect(phone.get_by_role("status")).to_have_text("Played on the box.")
+    assert box.beeps == ["ready", "swerve"]
