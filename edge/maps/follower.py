@@ -25,6 +25,8 @@ _BENDS_FROM_MPS = 60 / KMH_PER_MPS  # street corners are taken by sight
 _LIKELY = 0.5
 _STILL_POSSIBLE = 0.25
 _SURE = 0.95
+_STRAY_M = 22.0  # a fix this far from the best road shows that the GPS or the map is off
+_STRAY_DOUBT_S = 15.0  # and for this long after it, no match is sure
 _TOWN_REACHES_M = 300.0  # past the last side street
 _ROAD_OF_ZONE = {"motorway": "motorway", "rural": "secondary", "urban": "urban", "": UNKNOWN}
 
@@ -38,6 +40,7 @@ class Follower:
         self._matched_s = -inf  # the time of the last fix that was looked at
         self._earlier: Fix | None = None
         self._since_town_m = inf
+        self._strayed_s = -inf
 
     def second(self, time_s: float, fix: Fix | None, speed_mps: float, yaw_rps: float) -> Match:
         """`fix` is the newest one, and the speed and yaw rate are this second's."""
@@ -95,6 +98,9 @@ class Follower:
         if chance(lambda _: True) < _LIKELY:
             return Match(locality=area.locality)
         best = self._matcher.hypotheses[0]
+        if best.away_m > _STRAY_M:
+            self._strayed_s = self._matched_s
+        is_gps_good = self._matched_s - self._strayed_s > _STRAY_DOUBT_S
         way, limit_kmh = best.piece.way, best.piece.limit_kmh(best.direction)
         name = self._match.name
         # The name changes only once the old one is unlikely, so that it does not flicker.
@@ -111,10 +117,12 @@ class Follower:
             road=road,
             tagged_kmh=limit_kmh,
             assumed_kmh=_assumed_kmh(way, zone, area.country) if isnan(limit_kmh) else nan,
-            is_sure=agreement > _SURE and not self._has_faster_rival(way, limit_kmh),
+            is_sure=is_gps_good
+            and agreement > _SURE
+            and not self._has_faster_rival(way, limit_kmh),
             locality=area.locality,
             way_id=best.piece.way_id,
-            bends=self._bends(best) if speed_mps > _BENDS_FROM_MPS else (),
+            bends=self._bends(best) if is_gps_good and speed_mps > _BENDS_FROM_MPS else (),
         )
 
     def _follow_zone(self, area: Area, piece: Piece) -> str:

@@ -65,6 +65,7 @@ class Hypothesis(NamedTuple):
     piece: Piece
     direction: int  # 1 along the piece's points, -1 against them
     along_m: float
+    away_m: float  # of the fix, to the side
     drift: Drift
 
 
@@ -109,7 +110,7 @@ class Matcher:
         best = self.hypotheses[0]
         own = next(c for c in self._candidates if c.piece is best.piece)
         for other in self._candidates:
-            is_near = abs(other.left_m) < abs(own.left_m) + _ALONGSIDE_M
+            is_near = abs(other.left_m) < best.away_m + _ALONGSIDE_M
             if is_near and other.cost < own.cost + _ALONGSIDE_COST:
                 yield other.piece, other.direction
 
@@ -135,7 +136,9 @@ class Matcher:
         least = min(off_road_cost, found[0][0]) if found else off_road_cost
         self._off_road_cost = off_road_cost - least
         self.hypotheses = [
-            Hypothesis(cost - least, c.piece, c.direction, c.along_m, _corrected(drift, c))
+            Hypothesis(
+                cost - least, c.piece, c.direction, c.along_m, abs(c.left_m), _corrected(drift, c)
+            )
             for cost, c, drift in found[:_KEPT]
             if cost - least < _KEPT_COST
         ]

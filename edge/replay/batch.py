@@ -62,7 +62,12 @@ def replay(request: Request, advance: Advance) -> Generator[Outcome, None, None]
             from edge.web.report import write_report
 
             write_report(
-                together, list(dict.fromkeys(uuids)), request.report, request.config.web, impacts
+                together,
+                list(dict.fromkeys(uuids)),
+                request.report,
+                request.config.web,
+                impacts,
+                request.config.driving.map,
             )
 
 

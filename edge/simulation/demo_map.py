@@ -16,18 +16,18 @@ _ROADS = {
     0: {"name": "Mill Lane", "highway": "residential", "maxspeed": "50"},
     31: {"name": "High Street", "highway": "tertiary", "maxspeed": "50"},
     76: {"name": "Valley Road", "highway": "primary", "maxspeed": "100"},
-    300: {"name": "Quarry Road", "highway": "primary", "maxspeed": "80"},
+    300: {"name": "Quarry Road", "highway": "primary", "maxspeed": "90"},
     380: {"name": "Ridge Road", "highway": "primary", "maxspeed": "100"},
     724: {"name": "Orchard Way", "highway": "residential", "maxspeed": "50"},
 }
 _SIDE_STREET_EVERY_S = {"residential": 6, "tertiary": 6, "primary": 45}
-_SIDE_STREET_M = 140.0
+_SIDE_STREET_M = {"residential": 140, "tertiary": 200, "primary": 1100}
 _VILLAGE_REACH_M = 2000
 
 
 def demo_map() -> RoadMap:
     track = [point_of(fix.lat_deg, fix.lon_deg) for fix in demo_drive().samples.fixes]
-    villages = {"Eastwick": track[0], "Stonefield": track[340], "Westbrook": track[-1]}
+    villages = {"Millbrook": track[0], "Stonefield": track[340], "Applegarth": track[-1]}
     db = sqlite3.connect(":memory:", check_same_thread=False)
     writer = MapWriter(db)
     writer.add([*_roads(track), *(Place(*item, _VILLAGE_REACH_M) for item in villages.items())])
@@ -43,15 +43,18 @@ def _roads(track: list[Point]) -> Iterator[Road]:
         tags, line = _ROADS[start_s], list(dict.fromkeys(track[start_s : end_s + 1]))
         yield Road(next(ids), tags, [line])
         every = _SIDE_STREET_EVERY_S[tags["highway"]]
-        streets = [_across(*line[at : at + 2]) for at in range(every, len(line) - 1, every)]
+        reach_m = _SIDE_STREET_M[tags["highway"]]
+        streets = [
+            _across(line[at], line[at + 1], reach_m) for at in range(every, len(line) - 1, every)
+        ]
         is_town = tags["highway"] != "primary"
         side_tags = {"highway": "residential" if is_town else "unclassified"}
         yield from (Road(next(ids), side_tags, [street]) for street in streets)
 
 
-def _across(junction: Point, onward: Point) -> list[Point]:
+def _across(junction: Point, onward: Point, reach_m: float) -> list[Point]:
     (x, y), east_m = junction, east_m_per_unit(junction[1])
     ahead_east_m, ahead_north_m = (onward[0] - x) * east_m, (onward[1] - y) * M_PER_UNIT
-    scale = _SIDE_STREET_M / hypot(ahead_east_m, ahead_north_m)
+    scale = reach_m / hypot(ahead_east_m, ahead_north_m)
     dx, dy = round(ahead_north_m * scale / east_m), round(-ahead_east_m * scale / M_PER_UNIT)
     return [(x - dx, y - dy), junction, (x + dx, y + dy)]

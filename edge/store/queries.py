@@ -148,16 +148,16 @@ def _summary_json(trip: Row) -> Row:
         "max_speed_kmh": _scaled(trip["max_speed_mps"], KMH_PER_MPS),
         "score_parts": {part: trip[f"score_{part}"] for part in SCORE_PARTS},
         "style_seconds": {style: trip[f"{style}_s"] for style in (*STYLES, UNKNOWN)},
-        "map": _map_json(trip["judged_by"]),
+        "map": map_of(trip),
         **{flag: bool(trip[flag]) for flag in _FLAGS},
     }
 
 
-def _map_json(judged_by: str) -> Row | None:
+def map_of(trip: Row) -> Row | None:
     """Which map judged a trip, and whom to credit for its names."""
-    if '"map"' not in judged_by:  # parsing is the slow part of a long list
+    if '"map"' not in trip["judged_by"]:  # parsing is the slow part of a long list
         return None
-    judges = json.loads(judged_by)
+    judges = json.loads(trip["judged_by"])
     return {"id": judges.get("map"), "credit": judges.get("map_credit")}
 
 

@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 from edge.config import Config
 from edge.config.changes import Follower
 from edge.errors import EdgeError
+from edge.maps import map_path
 from edge.web import roles, templating
 from edge.web.guards import guard
 from edge.web.local_time import local
@@ -27,7 +28,7 @@ def create_app(config: Config, file_table: Mapping[str, Any] | None = None) -> F
     app.config.update(
         EDGE=Follower(config), EDGE_FILE=file_table or {}, MAX_CONTENT_LENGTH=MAX_FORM_BYTES
     )
-    templating.prepare(app.jinja_env, config.web)
+    templating.prepare(app.jinja_env, config.web, map_path(config))
     guard(app, config.web)
     require_sign_in(app, config)
     for module in (live, trips, impacts, summaries, settings, upkeep, road_map):

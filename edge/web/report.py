@@ -27,6 +27,7 @@ def write_report(
     output: Path,
     settings: WebSettings,
     impacts: Sequence[str] = (),
+    road_map: Path | None = None,
 ) -> None:
     """`trips` are ids or UUIDs, and `impacts` the UUIDs of some outside a trip.
 
@@ -35,7 +36,7 @@ def write_report(
     if not (trips or impacts):
         raise EdgeError("there is no trip to report on")
     with reading(database) as db:
-        html = render_report(db, trips, settings, zone=None, impacts=impacts)
+        html = render_report(db, trips, settings, zone=None, impacts=impacts, road_map=road_map)
     with written_whole(output) as file:
         file.write(html.encode())
 
@@ -46,9 +47,10 @@ def render_report(
     settings: WebSettings,
     zone: Zone,
     impacts: Sequence[str] = (),
+    road_map: Path | None = None,
 ) -> str:
     environment = Environment(loader=PackageLoader("edge.web"))
-    templating.prepare(environment, settings)
+    templating.prepare(environment, settings, road_map)
     style = _joined([*templating.TRIP_STYLES, "edge.css"])
     head_script = _joined(["preferences.js"])
     script = _joined(["tables.js", *templating.TRIP_SCRIPTS])

@@ -1,5 +1,9 @@
 """The template environment that the report and the dashboard share."""
 
+import functools
+import os
+from pathlib import Path
+
 from jinja2 import Environment
 
 from edge import __version__
@@ -7,23 +11,26 @@ from edge.config.web import WebSettings
 from edge.results import EVENT_KINDS, PROPENSITIES, SCORE_PARTS, STYLES, UNKNOWN
 from edge.units import G_MPS2
 from edge.web import wording
+from edge.web.streets import streets_around
 
 CHART_STYLES = ("vendor/uplot/uPlot.min.css",)
 TRIP_STYLES = (*CHART_STYLES, "vendor/leaflet/leaflet.css")
 CHART_SCRIPTS = ("vendor/uplot/uPlot.iife.min.js", "charts.js")
 TRIP_SCRIPTS = (
-    *(*CHART_SCRIPTS, "vendor/leaflet/leaflet.js", "map.js", "route.js"),
+    *(*CHART_SCRIPTS, "vendor/leaflet/leaflet.js", "streets.js", "map.js", "route.js"),
     *("timeline.js", "grip.js", "impact.js", "trip.js"),
 )
 
 
-def prepare(environment: Environment, settings: WebSettings) -> None:
+def prepare(environment: Environment, settings: WebSettings, road_map: Path | None) -> None:
     environment.autoescape = environment.trim_blocks = environment.lstrip_blocks = True
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update({function.__name__: function for function in wording.FILTERS})
     environment.globals.update(
         both=wording.both,
         settings=settings,
+        has_map=lambda: road_map and os.path.isfile(road_map),
+        streets_around=functools.partial(streets_around, road_map),
         G_MPS2=G_MPS2,
         KM_PER_MILE=wording.KM_PER_MILE,
         version=__version__,

@@ -1,5 +1,6 @@
 """Everything that is shown of one trip, in the report and in the dashboard."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -24,6 +25,7 @@ class TripView:
         self.start = _without_clock_changes(local(trip["start_utc_s"], zone))
         self.end = self.local_at(trip["end_s"])
         self.incidents = pair_up(queries.events(db, trip["id"]), queries.alerts(db, trip["id"]))
+        self.map = queries.map_of(trip)
         self.gaps = queries.gaps(db, trip["id"])
         self.labels: list[Label] = trip_labels(db, trip["id"])
         self.impacts = [with_trace(db, impact) for impact in queries.impacts(db, trip["uuid"])]
@@ -31,6 +33,10 @@ class TripView:
         if seconds := queries.seconds(db, trip["id"]):
             self.series = trip_series(seconds, self.incidents, trip["start_s"])
             self.series["clock_s"] = self.start and _since_midnight_s(self.start)
+
+    @property
+    def positions(self) -> Iterable[tuple[float, float]]:
+        return zip(self.series["lat"], self.series["lon"], strict=True) if self.series else ()
 
     def local_at(self, time_s: float) -> datetime | None:
         return self.start and self.start + timedelta(seconds=time_s - self.trip["start_s"])

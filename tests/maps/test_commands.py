@@ -82,7 +82,7 @@ def test_the_box_carries_on_with_a_bad_map(recording, tmp_path, caplog):
 
 def test_the_demo_shows_the_map_at_work(replay):
     (trip,) = replay("--demo", "--map", "demo", "--json")["trips"]
-    assert trip["start_address"] == "Mill Lane, Eastwick"
-    assert trip["end_address"] == "Orchard Way, Westbrook"
+    assert trip["start_address"] == "Mill Lane, Millbrook"
+    assert trip["end_address"] == "Orchard Way, Applegarth"
     assert {"overspeed", "bend"} <= {alert["kind"] for alert in trip["alerts"]}
     assert trip["score_parts"]["speed"] < 100

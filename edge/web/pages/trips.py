@@ -14,6 +14,7 @@ from flask.typing import ResponseReturnValue
 
 from edge.errors import EdgeError
 from edge.exports import FORMATS, export_trips
+from edge.maps import map_path
 from edge.store import listing, queries
 from edge.store.database import Database, Row, transaction
 from edge.store.deletion import delete_trip
@@ -95,7 +96,9 @@ def report(trip_id: int) -> Response:
     with context.read_database() as db:
         uuid = _trip(db, trip_id)["uuid"]
         settings = dataclasses.replace(context.config().web, units=context.reader_units())
-        html = render_report(db, [uuid], settings, context.reader_zone())
+        html = render_report(
+            db, [uuid], settings, context.reader_zone(), road_map=map_path(context.config())
+        )
     return Response(
         html, headers={"Content-Disposition": f"attachment; filename=trip-{trip_id}.html"}
     )

@@ -12,6 +12,7 @@ function mountMap(card, fit) {
   });
   map.attributionControl.setPrefix(false);
   fit(map);
+  drawStreets(element, map);
 
   let width = element.clientWidth;
   function followSize() {
@@ -37,10 +38,9 @@ function mountMap(card, fit) {
 // Tiles tell their server where the trip went, so they wait for a click, and it is not remembered.
 function offerTiles(card, map) {
   const [button, failure] = [".tiles", ".tiles-failed"].map((selector) => card.querySelector(selector));
-  const credit = Object.assign(document.createElement("span"), { textContent: button.dataset.credit });
   const tiles = L.tileLayer(button.dataset.url, {
     maxZoom: 19,
-    attribution: credit.innerHTML,
+    attribution: textElement(button.dataset.credit).innerHTML,
     referrerPolicy: "origin", // OpenStreetMap refuses requests with none; the trip's address stays out
   });
   tiles.on("tileerror", () => (failure.hidden = !map.hasLayer(tiles)));
@@ -49,7 +49,7 @@ function offerTiles(card, map) {
     if (wanted) tiles.addTo(map);
     else tiles.remove();
     failure.hidden = true;
-    button.textContent = wanted ? "Hide streets" : "Show streets";
+    button.textContent = `${wanted ? "Hide" : "Show"} ${button.dataset.words}`;
   });
 }
 
