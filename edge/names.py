@@ -9,11 +9,15 @@ LONGEST_NAME = 80
 
 def checked_name(name: str) -> str:
     """The name as it is stored."""
-    name = unicodedata.normalize("NFC", name.strip())
-    has_controls = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name)
-    if has_controls or not 0 < len(name) <= LONGEST_NAME:
-        raise EdgeError(f"a name takes 1 to {LONGEST_NAME} characters on one line: {name[:90]!r}")
-    return name
+    return checked_line(name, "name", LONGEST_NAME)
+
+
+def checked_line(text: str, noun: str, longest: int) -> str:
+    text = unicodedata.normalize("NFC", text.strip())
+    has_controls = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in text)
+    if has_controls or not 0 < len(text) <= longest:
+        raise EdgeError(f"a {noun} takes 1 to {longest} characters on one line: {text[:90]!r}")
+    return text
 
 
 def one_line(text: str, longest: int = LONGEST_NAME) -> str:

@@ -14,6 +14,7 @@ from math import inf, nan
 
 from edge.behaviour.alerts import AlertPolicy
 from edge.behaviour.bends import warn_of_bends
+from edge.behaviour.breaks import BreakReminder
 from edge.behaviour.driver import Roster
 from edge.behaviour.events import EventDetector
 from edge.behaviour.features import LONGEST_BATCH, Features, FeatureWindow
@@ -31,7 +32,7 @@ from edge.maps.follower import Follower
 from edge.maps.match import Match
 from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
-from edge.results import UNKNOWN, Alert, Event, ImpactTrace, Motion, Results, Trip
+from edge.results import UNKNOWN, Alert, Event, ImpactTrace, Motion, Results, Stint, Trip
 from edge.samples import NO_IMU, TIME, Block
 from edge.trips.impacts import BEFORE_S, ImpactRecorder, Piece
 from edge.trips.raw import RawBuffer
@@ -65,6 +66,7 @@ class Pipeline:
         self._addresses = EventAddresses()
         self._limits = Limits(settings.speed_limit)
         self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
+        self._breaks = BreakReminder(settings.hours, self._policy)
         self._window = FeatureWindow()
         self._style = StyleJudge(models.style, self._policy)
         self._road = RoadJudge(models.road)
@@ -118,8 +120,13 @@ class Pipeline:
         if settings.speed_limit != before.speed_limit:
             self._limits = Limits(settings.speed_limit)
             self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
+        self._breaks.settings = settings.hours
         for tally in filter(None, (self._trips.tally, self._trips.resumable)):
             tally.note_settings(settings)
+
+    def offer_earlier_driving(self, stint: Stint | None) -> None:
+        """The driving before this boot, which the break reminder counts on from."""
+        self._breaks.earlier = stint
 
     def run(self, blocks: Iterable[Block]) -> Iterator[Results]:
         """Process a whole recording, and finish."""
@@ -225,6 +232,8 @@ class Pipeline:
                 warn_of_bends(second, match.bends, self._policy)
             self._addresses.second = second
             events[:] = map(self._addresses.placed, events)
+            if self._trips.is_driving:
+                self._breaks.add_moving(second)
             if self._policy.alerts:
                 alerts += self._take_alerts(results)
             if self._trips.is_idle:

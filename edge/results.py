@@ -24,7 +24,7 @@ STYLES = ("normal", "aggressive", "inattentive")
 ROADS = ("motorway", "secondary", "urban")
 PROPENSITIES = ("aggressive", "normal", "conservative")
 EVENT_KINDS = ("harsh_brake", "harsh_acceleration", "harsh_corner", "swerve", "overspeed", "impact")
-ALERT_KINDS = (*EVENT_KINDS, "bend", "aggressive", "inattentive")
+ALERT_KINDS = (*EVENT_KINDS, "bend", "aggressive", "inattentive", "break_due")
 NEAR_MISS = "near_miss"  # the severity of a harsh event that was an emergency
 KNOCK, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "crash", "serious")
 SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
@@ -150,10 +150,22 @@ class Trip:
     start_estimated: bool = False  # the GPS was cold: it starts where the vehicle was last seen
     start_address: Located[str | None] = None  # from the map, as "Wiesenstraße, Neureut"
     end_address: Located[str | None] = None
+    time_zone: str | None = None  # the vehicle's, such as "Europe/Berlin"
+    driving_s: int | None = None
+    night_s: int | None = None  # of the driving
+    standing_s: int | None = None  # with the box on: at stops, and the wait before the trip
+    waited_s: int | None = None  # that wait, since the box started or the last trip ended
 
     @property
     def is_open(self) -> bool:
         return self.state in ("moving", "standing")
+
+
+class Stint(NamedTuple):
+    """Trips with no break between them."""
+
+    driven_s: float
+    end_utc_s: float
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """Trips as text for a terminal. Each function takes trips as `queries.trips_json` gives them."""
 
+import sys
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from edge.reasons import with_street
 from edge.results import CRASH, SERIOUS, UNKNOWN
+from edge.store.places import from_to
 
 Json = dict[str, Any]
 
@@ -33,6 +35,13 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
     return "\n".join(line.format(*row).rstrip() for row in cells)
 
 
+def print_list(heads: list[str], lines: list[list[str]], if_empty: str) -> None:
+    if lines:
+        print(table([heads, *lines]))
+    else:
+        print(if_empty, file=sys.stderr)
+
+
 def local_time(utc_s: float | None) -> str:
     return "no date" if utc_s is None else time.strftime("%Y-%m-%d %H:%M", time.localtime(utc_s))
 
@@ -42,6 +51,10 @@ def elapsed(seconds: float) -> str:
     minutes, second = divmod(max(0, round(seconds)), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def hours_text(seconds: float | None) -> str:
+    return UNKNOWN if seconds is None else "{} h {:02} min".format(*divmod(round(seconds / 60), 60))
 
 
 def number(value: float | None, form: str, unit: str = "") -> str:
@@ -112,6 +125,7 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
         facts.append(("Map", trip["map"]["credit"]))
     if (estimated_km := trip["estimated_distance_km"] or 0) >= 0.005:
         facts.append(("Estimated", f"{estimated_km:.2f} km of the distance, without GPS"))
+    facts += _logbook_facts(trip)
     if trip["vehicle"] != trip["box_id"]:
         facts.append(("Vehicle", trip["vehicle"]))
     if trip["state"] in _ENDINGS:
@@ -123,6 +137,20 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
     if not trip["events"]:
         facts.append(("Events", "none recorded"))
     return facts
+
+
+def _logbook_facts(trip: Json) -> list[tuple[str, str]]:
+    spans = {"driving": "driving_s", "at night": "night_s", "standing": "standing_s"}
+    spans["driven that day"] = "driven_that_day_s"
+    facts = {
+        "Hours": ", ".join(
+            f"{name} {elapsed(trip[key])}" for name, key in spans.items() if trip.get(key)
+        ),
+        "Route": "hidden" if trip["route_hidden"] else from_to(trip),
+        "Purpose": trip["purpose"],
+        "Note": trip["note"],
+    }
+    return [(name, text) for name, text in facts.items() if text]
 
 
 def _driver_notes(trip: Json) -> list[str]:

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     if names and len(names) != len(args.files):
         raise EdgeError("give one --name for each file, or name a box with --name BOX=NAME")
     for path in args.files:  # all are checked before anything changes
-        with reading(path) as source:
+        with reading(path, with_private=True) as source:
             if database.exists() and path.samefile(database):
                 raise EdgeError(f"{path} is the database to import into: name another with --db")
             _require_sound(source, path)
@@ -98,7 +98,7 @@ def _require_sound(source: Database, path: Path) -> None:
 
 
 def _import_file(db: Database, path: Path, name: str | None) -> None:
-    with reading(path) as source, Progress(plain(path.name)) as progress:
+    with reading(path, with_private=True) as source, Progress(plain(path.name)) as progress:
         box_id = name and vehicles.box_for(db, source, name)
         had_a_name = box_id and vehicles.name_of(db, box_id)
         count = queries.count_trips(source)

@@ -1,4 +1,4 @@
-"""Say what trips, or a stretch of one, really were, and who drove. `edge train` uses the labels."""
+"""Say what trips, or a stretch of one, really were, who drove and why."""
 
 import argparse
 import math
@@ -8,8 +8,9 @@ from edge.cli import options
 from edge.cli.formatting import label_lines, plain, table
 from edge.cli.trips import add_trips, trips_from
 from edge.errors import EdgeError
-from edge.store import edits, labels, queries
+from edge.store import edits, labels, logbook_edits, queries
 from edge.store.database import Database, Row, reading, transaction, writing
+from edge.store.purposes import PURPOSES
 
 _NONE = "none"
 
@@ -23,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", dest="end", metavar="T", help="up to this far into the trip")
     parser.add_argument("--clear", action="store_true", help="first take off all its labels")
     parser.add_argument("--driver", metavar="NAME", help="who drove; '' leaves it to recognition")
+    parser.add_argument("--purpose", choices=(*PURPOSES, _NONE), help="none leaves it to the rules")
+    parser.add_argument("--note", metavar="TEXT", help="for the logbook; '' takes it off")
+    parser.add_argument("--route", choices=("hidden", "shown"), help="of a private trip")
     parser.add_argument("--vehicle", metavar="NAME", help="name the vehicle of the trip's box")
 
 
@@ -30,11 +34,13 @@ def run(args: argparse.Namespace) -> None:
     path = options.config_from(args).storage.database
     wanted = {kind: getattr(args, kind) for kind in labels.LABEL_VALUES if getattr(args, kind)}
     stretch_s = _stretch_s(args)
-    if stretch_s and (not wanted or args.driver is not None or args.clear):
-        raise EdgeError("--from and --to go with --style or --road, not with --driver or --clear")
+    of_whole_trip = (args.clear or None, args.driver, args.purpose, args.note, args.route)
+    edits_whole_trip = any(value is not None for value in of_whole_trip)
+    if stretch_s and (not wanted or edits_whole_trip):
+        raise EdgeError("--from and --to go with --style or --road, not with --driver or the like")
     if not (args.trips or args.named_trips):
         raise EdgeError("name a trip; `edge trips` lists them")
-    if wanted or args.clear or args.driver is not None or args.vehicle is not None:
+    if wanted or edits_whole_trip or args.vehicle is not None:
         with writing(path) as db, transaction(db):
             for trip in trips_from(db, args):
                 _edit(db, trip, args, wanted, stretch_s)
@@ -42,7 +48,8 @@ def run(args: argparse.Namespace) -> None:
         for trip in queries.trips_json(db, trips_from(db, args)):
             driver = f"driven by {trip['user_driver']}" if trip["user_driver"] else "no driver set"
             vehicle = "" if trip["vehicle"] == trip["box_id"] else f" in {trip['vehicle']}"
-            print(plain(f"Trip {trip['id']}{vehicle}: {driver}"))
+            facts = filter(None, (driver, trip["purpose"], trip["note"]))
+            print(plain(f"Trip {trip['id']}{vehicle}: {'; '.join(facts)}"))
             print(table([("", *line) for line in label_lines(trip)]) or "  no labels")
 
 
@@ -60,6 +67,14 @@ def _edit(
         labels.set_label(db, trip["id"], kind, None if value == _NONE else value, on_clock_s)
     if args.driver is not None:
         edits.set_driver(db, trip["id"], args.driver or None)
+    if args.purpose:
+        logbook_edits.set_purpose(db, trip["id"], None if args.purpose == _NONE else args.purpose)
+    if args.note is not None:
+        logbook_edits.set_note(db, trip["id"], args.note)
+    if args.route:
+        if args.route == "hidden" and queries.find_trip(db, trip["id"])["purpose"] != "private":
+            raise EdgeError("only a private trip hides its route: add --purpose private")
+        logbook_edits.show_route(db, trip["id"], args.route == "shown")
     if args.vehicle is not None:
         edits.name_vehicle(db, trip["box_id"], args.vehicle or None)
 

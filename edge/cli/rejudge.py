@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if problems := models_for(config.driving).problems:
         raise EdgeError(f"{problems[0]}; to judge by rules alone, add --no-models")
     database = config.storage.database
-    with reading(database) as db:
+    with reading(database, with_private=True) as db:
         named = [queries.find_trip(db, reference) for reference in dict.fromkeys(args.trips)]
         trips = named or queries.list_trips(db, which)[::-1]
     left = 0

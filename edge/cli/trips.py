@@ -18,7 +18,7 @@ from edge.cli.formatting import (
     trip_summary,
 )
 from edge.errors import EdgeError
-from edge.store import queries
+from edge.store import hours, places, queries
 from edge.store.database import Database, Row, reading
 from edge.store.edits import checked_name
 
@@ -74,7 +74,8 @@ def run(args: argparse.Namespace) -> None:
     if in_full and (args.last or which != queries.ALL_TRIPS):
         raise EdgeError("name a trip or give filters, not both")
     gc.set_threshold(200_000)  # thousands of trips are many dicts, and no cycles
-    with reading(options.config_from(args).storage.database) as db:
+    config = options.config_from(args)
+    with reading(config.storage.database) as db:
         if in_full:
             trips, impacts = trips_from(db, args), []
         else:
@@ -82,6 +83,10 @@ def run(args: argparse.Namespace) -> None:
             impacts = queries.parked_impacts(db, which, limit=args.last)
         if in_full or args.json:
             trips = queries.trips_json(db, trips)
+        else:
+            places.name_ends(db, trips)
+        for trip in trips if in_full and not args.json else ():
+            trip["driven_that_day_s"] = hours.driven_that_day_s(db, config.driving, trip)
     if args.json:
         name_streets(trips)
         print(json.dumps({"trips": trips, "parked_impacts": impacts}, check_circular=False))
@@ -109,7 +114,9 @@ def _line(trip: Row) -> list[str]:
         "open": trip["state"] in ("moving", "standing"),
         "impact": trip["impact_count"],
         "unplugged": trip["unplugged"],
+        "night": trip["night_s"],
     }
+    flags = [note for note, applies in notes.items() if applies]
     return [
         str(trip["id"]),
         local_time(trip["start_utc_s"]),
@@ -122,7 +129,7 @@ def _line(trip: Row) -> list[str]:
         trip["propensity"],
         driver_text(trip),
         trip["vehicle"],
-        ", ".join(note for note, applies in notes.items() if applies),
+        ", ".join(filter(None, [places.from_to(trip), trip["purpose"], *flags])),
     ]
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args
 from edge.config.limits import SpeedLimits
 from edge.config.section import Section, between
 from edge.errors import EdgeError
+from edge.local_time import WeeklyHours, zone_named
 from edge.names import checked_name
 
 LevelG = Annotated[float, between(0.1, 2)]
@@ -18,6 +19,7 @@ MutableKind = Literal[
     "swerve",
     "overspeed",
     "bend",
+    "break_due",
     "aggressive",
     "inattentive",
 ]
@@ -35,6 +37,19 @@ class Levels(Section):
 
 
 @dataclass(frozen=True)
+class Hours(Section):
+    break_after_min: Annotated[float, between(0, 720)] = 120  # at the wheel; 0 for no reminder
+    break_min: Annotated[float, between(3, 120)] = 15  # a stop this long is a break
+    night: str = "22:00-06:00"
+
+    def check(self) -> None:
+        try:
+            WeeklyHours.parse(hours=self.night or " ")
+        except EdgeError as error:
+            raise ValueError(f"night is {error}") from None
+
+
+@dataclass(frozen=True)
 class DrivingSettings(Section):
     vehicle: Literal["car", "van", "truck"] = "car"
     sensitivity: Annotated[float, between(0.5, 2)] = 1.0  # divides the preset's thresholds
@@ -47,8 +62,12 @@ class DrivingSettings(Section):
     map: Path | None = None  # from `edge map build`; the box's default is in maps.map_path
     bend_warning: bool = True
     muted: tuple[MutableKind, ...] = ()  # judged and logged as ever, but without a beep
+    time_zone: str | None = None  # the vehicle's; None is this computer's
+    hours: Hours = field(default_factory=Hours)
 
     def check(self) -> None:
+        if self.time_zone is not None and not zone_named(self.time_zone):
+            raise ValueError(f"time_zone must be one such as Europe/Berlin, not {self.time_zone!r}")
         try:
             name = checked_name(self.default_driver) if self.default_driver else None
         except EdgeError as error:

@@ -108,6 +108,7 @@ class Daemon:
             if recorder.last_trip and not self._has_last_trip:
                 self._has_last_trip = True
                 pipeline.offer_resume(recorder.last_trip)
+                pipeline.offer_earlier_driving(recorder.last_stint)
 
     def _start_judging(self) -> Pipeline:
         calibration = self._mount if self._devices.is_simulated else self.storage.calibration

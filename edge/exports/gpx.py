@@ -42,7 +42,7 @@ def _waypoint(trip: Row, event: Row) -> str:
 def _track(db: Database, trip: Row) -> str:
     score = None if trip["score"] is None else f"{trip['score']:.0f}"
     facts = {"vehicle": trip["vehicle"], "driver": trip["driver"], "score": score}
-    facts |= {"style": trip["style"], "uuid": trip["uuid"]}
+    facts |= {"style": trip["style"], "purpose": trip["purpose"], "uuid": trip["uuid"]}
     about = ", ".join(f"{name} {value}" for name, value in facts.items() if value is not None)
     lines = [f"<trk>{_text('name', 'Trip ' + str(trip['id']))}{_text('desc', about)}"]
     for segment in segments(db, trip):

@@ -161,6 +161,7 @@ _TRIP_TYPES = {
     **_types([*_SUMMARY, *columns.COUNTS], _DOUBLE),
     "power_lost_count": _INTEGER,
     "unplugged": _INTEGER,
+    "purpose": _TEXT,
 }
 TABLES = {
     "seconds": ParquetTable("seconds", Second, _TIMED | _types(fields_of(Second), _MEASURE)),

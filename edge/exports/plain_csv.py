@@ -11,6 +11,7 @@ from edge.errors import EdgeError
 from edge.samples import NO_IMU, TIME, Array, Block
 from edge.store import raw
 from edge.store.database import Database, Row
+from edge.store.privacy import require_shown
 from edge.units import G_MPS2, KMH_PER_MPS, RAD_PER_DEG
 
 HEADER = b"time_s,ax_g,ay_g,az_g,gx_dps,gy_dps,gz_dps,lat,lon,speed_kmh,course_deg,calibration\n"
@@ -26,6 +27,7 @@ _ONE_FILE_EACH = "name a folder, as in -o trips/, to get a file for each"
 
 
 def require_data(db: Database, trip: Row) -> None:
+    require_shown(trip)
     try:
         raw.trip_blocks(db, trip)
     except EdgeError as error:

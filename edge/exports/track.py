@@ -8,7 +8,8 @@ from typing import NamedTuple
 from edge.errors import EdgeError
 from edge.incidents import pair_up
 from edge.store import queries
-from edge.store.database import Database, Row, scalar
+from edge.store.database import Database, Row
+from edge.store.privacy import require_shown
 
 _LONGEST_STEP_S = 5.0  # a line across a longer GPS gap would show a road that was not driven
 
@@ -20,8 +21,8 @@ class Point(NamedTuple):
 
 
 def require_positions(db: Database, trip: Row) -> None:
-    sql = "SELECT 1 FROM seconds WHERE trip_id = ? AND lat_deg NOTNULL LIMIT 1"
-    if scalar(db, sql, (trip["id"],)):
+    require_shown(trip)
+    if queries.positions(db, trip["id"], limit=1):
         return
     if trip["summary_only"]:
         raise EdgeError(f"trip {trip['id']} came as a summary: import its box's database first")
@@ -30,13 +31,9 @@ def require_positions(db: Database, trip: Row) -> None:
 
 def segments(db: Database, trip: Row) -> list[list[Point]]:
     """A point a second, cut at GPS gaps and at the antimeridian."""
-    sql = (
-        "SELECT time_s, lat_deg, lon_deg FROM seconds"
-        " WHERE trip_id = ? AND lat_deg NOTNULL AND lon_deg NOTNULL ORDER BY time_s"
-    )
     pieces: list[list[Point]] = []
     last = None
-    for point in map(Point._make, db.execute(sql, (trip["id"],))):
+    for point in map(Point._make, queries.positions(db, trip["id"])):
         if (
             last is None
             or point.time_s - last.time_s > _LONGEST_STEP_S

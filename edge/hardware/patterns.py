@@ -10,6 +10,7 @@ PATTERNS = {
     "impact": "short short short short short short",
     "aggressive": "long long",
     "inattentive": "long short long short",
+    "break_due": "long long long",
     "ready": "tick",
     "fault": "drone tick tick tick",
 }

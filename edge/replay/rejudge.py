@@ -1,5 +1,6 @@
 """Judging stored trips again, from their raw samples."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -13,7 +14,7 @@ from edge.errors import EdgeError
 from edge.replay import judging
 from edge.replay.workers import in_order
 from edge.results import Alert, Event, Second, Trip, latest
-from edge.store import edits, queries, raw
+from edge.store import edits, hours, queries, raw
 from edge.store.database import Row, reading, writing
 from edge.trips.distance import Odometer, Place
 from edge.trips.tally import Tally
@@ -58,12 +59,15 @@ def _try_to_judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judg
 def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
     if trip["journal_key"]:  # an imported copy of an open trip has none, and nothing adds to it
         raise EdgeError(f"trip {trip['id']} is still open")
+    settings = dataclasses.replace(settings, time_zone=settings.time_zone or trip["time_zone"])
     seconds, events, alerts = [], [], []
-    with reading(database) as db:
+    with reading(database, with_private=True) as db:
         profiles = edits.driver_profiles(db)
         roster = Roster.from_profiles(profiles) if profiles else None
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
         pipeline, all_results = judging.start(blocks, calibration, trip["uuid"], settings, roster)
+        earlier = hours.stint_before(db, settings, trip["box_id"], trip["sort_utc_s"])
+        pipeline.offer_earlier_driving(earlier)
         stored = queries.events(db, trip["id"])
         has_moved = False
         for results in all_results:
@@ -80,6 +84,7 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         trip["uuid"], trip["start_s"], settings, judging.models_for(settings), calibration, roster
     )
     tally.note_map(pipeline.road_map)
+    tally.hours.waited_s = trip["waited_s"] or 0
     odometer = Odometer()
     if origin := raw.estimated_start(trip):
         tally.start_from(origin.lat_deg, origin.lon_deg)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from edge.errors import EdgeError
-from edge.store import migration, schema
+from edge.store import migration, privacy, schema
 from edge.store.sql import (
     BUSY_TIMEOUT_S,
     LOG_LIMIT_BYTES,
@@ -45,11 +45,14 @@ def error_code(error: BaseException) -> int:
 
 
 @contextmanager
-def reading(path: Path, *, with_journal: bool = True) -> Iterator[Database]:
+def reading(
+    path: Path, *, with_journal: bool = True, with_private: bool = False
+) -> Iterator[Database]:
     """One consistent view of the database, which is left as it was. Safe while the box writes.
 
     Keep it short: the write-ahead log grows, and deleting waits, for as long as it is open.
     Without the journal it is cheaper, and an open trip is as its revision left it.
+    `with_private` uncovers private trips. It is for what copies or judges, and shows nothing.
     """
     _require_file(path)
     with _explained(path):
@@ -62,6 +65,8 @@ def reading(path: Path, *, with_journal: bool = True) -> Iterator[Database]:
             selects = migration.stand_in(db) if is_old else {}
             if with_journal:
                 selects |= _with_journal(db, selects)
+            if not with_private:
+                selects |= privacy.without_private(db, selects)
             for table, sql in selects.items():  # SQLite prefers these to tables of the same name
                 db.execute(f"CREATE TEMP VIEW {table} AS {sql}")
         db.execute("PRAGMA query_only = ON")

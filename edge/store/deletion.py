@@ -39,12 +39,16 @@ def delete_impact(db: Database, impact_id: int) -> None:
 
 
 def forget_driver(db: Database, name: str) -> None:
-    """Erase a driver's profile, and take the name off every trip."""
+    """Erase a driver's profile, and take the name off every trip and the schedule."""
     name = known_spelling(db, checked_name(name))
     with erasing(db), transaction(db):
         if name not in driver_names(db):
             raise EdgeError(f"no driver {name!r}; `edge drivers` lists them")
         db.execute("DELETE FROM drivers WHERE name = ?", (name,))
+        db.execute("DELETE FROM tapped_driver WHERE name = ?", (name,))
+        for shift in sql.select(db, "SELECT uuid FROM shifts WHERE driver = ?", [name]):
+            with history.editing(db, "shifts", shift["uuid"]):
+                db.execute("DELETE FROM shifts WHERE uuid = ?", (shift["uuid"],))
         unnamed = {
             "user_driver": {"user_driver": None},
             "recognised_driver": dict.fromkeys(("recognised_driver", "driver_confidence"))

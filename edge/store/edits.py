@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from edge.errors import EdgeError
 from edge.names import checked_name
 from edge.results import Alert, Event, Second, Trip
-from edge.store import columns, history, rows
+from edge.store import amendments, columns, history, rows
 from edge.store.queries import driver_names, find_trip
 from edge.store.sql import Database, scalar, transaction
 
@@ -21,6 +21,9 @@ def set_driver(db: Database, trip_id: int, name: str | None) -> None:
             with history.editing(db, "trips", trip["uuid"]):
                 rows.revise(db, trip_id, {"user_driver": name})
             unenrol_trip(db, trip["uuid"], except_for=name)
+            amendments.note(
+                db, trip_id, "driver", trip["driver"], name or trip["recognised_driver"]
+            )
 
 
 def known_spelling(db: Database, name: str, except_trip_id: int | None = None) -> str:

@@ -94,13 +94,15 @@ def date_trip(db: Database, trip_id: int) -> None:
         _date_impacts(db, ahead_s, "trip_uuid = ?", uuid)
 
 
-def date_boot(db: Database, boot_id: str, ahead_s: float) -> None:
-    """Date the earlier trips and impacts of a boot, whose clock UTC is `ahead_s` ahead of."""
-    undated = "SELECT id, start_s FROM trips WHERE boot_id = ? AND start_utc_s IS NULL"
-    for trip_id, start_s in db.execute(undated, (boot_id,)).fetchall():
-        rows.revise(db, trip_id, {"start_utc_s": start_s + ahead_s})
-        date_trip(db, trip_id)
+def date_boot(db: Database, boot_id: str, ahead_s: float) -> list[str]:
+    """Date a boot's earlier trips and impacts, as its clock plus `ahead_s`. Return the trips."""
+    sql = "SELECT id, uuid, start_s FROM trips WHERE boot_id = ? AND start_utc_s IS NULL"
+    undated = select(db, sql, [boot_id])
+    for trip in undated:
+        rows.revise(db, trip["id"], {"start_utc_s": trip["start_s"] + ahead_s})
+        date_trip(db, trip["id"])
     _date_impacts(db, ahead_s, "trip_uuid IS NULL AND boot_id = ?", boot_id)
+    return [trip["uuid"] for trip in undated]
 
 
 def _date_impacts(db: Database, ahead_s: float, condition: str, value: str) -> None:

@@ -45,6 +45,15 @@ EDITABLE = (
     Editable("style label", "trips", label_kind="style"),
     Editable("road label", "trips", label_kind="road"),
     Editable("propensity label", "trips", label_kind="propensity"),
+    Editable("purpose", "trips", ("user_purpose",)),
+    Editable("note", "trips", ("note",)),
+    Editable("showing of the route", "trips", ("route_shown",)),
+    Editable("place", "places", ("name", "lat_deg", "lon_deg", "radius_m")),
+    Editable("rule", "purpose_rules", ("purpose", "place", "other_place", "days", "hours")),
+    Editable("shift", "shifts", ("driver", "days", "hours")),
+    Editable(
+        "reading", "odometer_readings", ("box_id", "utc_s", "reading_m", "was_m", "edited_utc_s")
+    ),
 )
 
 _DIGEST_MARK = "="

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
-from edge.store import columns, history, merge_trip, rows
+from edge.store import amendments, columns, history, merge_logbook, merge_trip, rows
 from edge.store.history import Editable, Version
 from edge.store.merge_trip import Copy
 from edge.store.sql import Database, Row, insert, scalar, select, transaction, update
@@ -44,7 +44,7 @@ def merge(
     under another UUID is recognised.
     """
     merged = Merged()
-    with transaction(db):
+    with transaction(db), merge_logbook.of_settings(db, source):
         for editable in history.EDITABLE:
             if editable.table != "trips":
                 merged.counts += _merge_table(db, source, editable)
@@ -57,12 +57,14 @@ def merge(
     uuid_of = {trip["id"]: trip["uuid"] for trip in trips}
     driven_s = accumulate(trip["duration_s"] for trip in trips)
     for _, group in groupby(trips, lambda _: next(driven_s) // _DRIVEN_S_PER_COMMIT):
-        with transaction(db):
-            for trip in group:
+        some = list(group)
+        with transaction(db), merge_logbook.of_trips(db, [trip["uuid"] for trip in some]):
+            for trip in some:
                 copy = Copy(trip, history.histories(source, trip["uuid"]), source)
                 _merge_trip(db, copy, uuid_of.get(trip["previous_trip_id"]), finder, merged)
                 on_trip()
     with transaction(db):
+        amendments.merge(db, source)
         for impact in select(source, "SELECT * FROM impacts ORDER BY id"):
             trip_uuid = merged.stored_as.get(impact["trip_uuid"], impact["trip_uuid"])
             if not (by_samples and _is_here_by_another_uuid(db, impact, trip_uuid)):
@@ -78,7 +80,7 @@ def merge_summary(db: Database, summary: Copy, vehicle: Version | None = None) -
     end_s.
     """
     merged, trip = Merged(), summary.row
-    with transaction(db):
+    with transaction(db), merge_logbook.of_trips(db, [trip["uuid"]]):
         rows.add_box(db, trip["box_id"])
         if vehicle:
             merged.counts += _merge_row(db, history.VEHICLE_NAME, trip["box_id"], vehicle)

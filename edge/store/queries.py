@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from edge.errors import EdgeError
 from edge.fields import fields_of
 from edge.results import SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
+from edge.store.places import name_ends
 from edge.store.rows import read_items
 from edge.store.sql import Database, Row, scalar, select, storable
 from edge.units import KMH_PER_MPS
@@ -78,6 +79,12 @@ def seconds(db: Database, trip_id: int) -> list[Second]:
     return read_items(db, trip_id, Second)
 
 
+def positions(db: Database, trip_id: int, limit: int = -1) -> list[tuple[float, float, float]]:
+    """The time, latitude and longitude of each second that has them."""
+    sql = "SELECT time_s, lat_deg, lon_deg FROM seconds WHERE trip_id = ? AND lat_deg NOTNULL"
+    return db.execute(f"{sql} ORDER BY time_s LIMIT ?", (trip_id, limit)).fetchall()
+
+
 def events(db: Database, trip_id: int) -> list[Event]:
     return read_items(db, trip_id, Event)
 
@@ -109,15 +116,17 @@ def boxes(db: Database) -> list[Row]:
 
 
 def driver_names(db: Database, except_trip_id: int | None = None) -> list[str]:
-    """Everyone who is enrolled or is named on a trip, in one spelling: the enrolled one, if any."""
+    """Everyone who is enrolled or is on a trip or a shift, in one spelling: the enrolled one."""
     on_trips = "SELECT DISTINCT driver FROM trips WHERE driver NOTNULL AND id IS NOT ?"
     spellings = sorted((name for (name,) in db.execute(on_trips, [except_trip_id])), reverse=True)
-    spellings += [name for (name,) in db.execute("SELECT name FROM drivers")]
+    for sql in ("SELECT driver FROM shifts", "SELECT name FROM drivers"):
+        spellings += [name for (name,) in db.execute(sql)]
     return sorted({name.casefold(): name for name in spellings}.values())
 
 
 def trips_json(db: Database, trips: Sequence[Row]) -> list[Row]:
     """The `trips` of `edge trips --json` and `edge-replay --json`."""
+    name_ends(db, trips)
     ids = json.dumps([trip["id"] for trip in trips])
     lists: dict[str, defaultdict[int, list[Row]]] = {}
     for table, order in _LISTS.items():
@@ -137,8 +146,12 @@ _AS_STORED = (
     *("id", "revision", "box_id", "vehicle", "recording"),
     *(field.name for field in fields_of(Trip) if field.name not in _IN_OTHER_UNITS),
     *("duration_s", "user_driver", "recognised_driver", "power_lost_count", "start_jump_m"),
+    *("start_place", "end_place", "purpose", "note"),
 )
-_FLAGS = ("moved_unrecorded", "unplugged", *(f.name for f in fields_of(Trip) if f.type is bool))
+_FLAGS = (
+    *("moved_unrecorded", "unplugged", "route_hidden"),
+    *(f.name for f in fields_of(Trip) if f.type is bool),
+)
 
 
 def _summary_json(trip: Row) -> Row:

@@ -10,8 +10,8 @@ from edge.behaviour.models import Models
 from edge.calibration import Calibration
 from edge.config import Config
 from edge.errors import EdgeError
-from edge.results import Results
-from edge.store import database, edits, identity, pruning, raw, recovery
+from edge.results import Results, Stint
+from edge.store import database, edits, hours, identity, pruning, raw, recovery
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
 from edge.store.writer import Writer
@@ -34,6 +34,7 @@ class Recorder:
         self.calibration: Calibration | None = None  # as saved last
         self.drivers: Roster | None = None
         self.last_trip: Tally | None = None  # for `Pipeline.offer_resume`
+        self.last_stint: Stint | None = None  # for `Pipeline.offer_earlier_driving`
         self.fault: str | None = None  # why nothing is being stored
         self.warning: str | None = None  # something to know, although storing works
         self._config, self._models = config, models
@@ -106,7 +107,11 @@ class Recorder:
             self._db = database.open_to_write(path, create=True, check=is_small)
         if not self._is_recovered:
             self._load(self._db)
-            self.last_trip = recovery.recover(self._db, self._origin.box_id, self._new_tally)
+            last_trip = recovery.recover(self._db, self._origin.box_id, self._new_tally)
+            self.last_stint = hours.stint_before(
+                self._db, self._config.driving, self._origin.box_id
+            )
+            self.last_trip = last_trip  # the daemon's thread takes both once this is set
             self._is_recovered = True
         return self._db
 
@@ -123,6 +128,7 @@ class Recorder:
     def _new_tally(self, trip: Row) -> Tally:
         judges = self._config.driving, self._models, raw.trip_calibration(trip), self.drivers
         tally = Tally(trip["uuid"], trip["start_s"], *judges)
+        tally.hours.waited_s = trip["waited_s"] or 0
         if origin := raw.estimated_start(trip):
             tally.start_from(origin.lat_deg, origin.lon_deg)
         return tally

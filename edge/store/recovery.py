@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 from edge.results import Event, Second
-from edge.store import columns, crashes, filing, journal, rows
+from edge.store import columns, crashes, filing, journal, purposes, rows
 from edge.store.database import sibling
 from edge.store.sql import Database, Row, select, transaction
 from edge.trips.tally import Tally, state_after_cut
@@ -70,3 +70,4 @@ def _close(db: Database, trip: Row, tally: Tally | None) -> None:
     rows.revise(db, trip["id"], values | {"journal_key": None})
     filing.date_trip(db, trip["id"])
     filing.measure_jump(db, trip["id"])
+    purposes.renew(db, trip["id"])

@@ -1,6 +1,7 @@
 """How the pipeline's results map to rows. Everything that changes a trip shares these."""
 
 import hashlib
+import json
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from edge.fields import Field, fields_of
 from edge.results import Alert, Event, Gap, Second
 from edge.store.columns import COUNTS, TABLE_OF
 from edge.store.scrubbing import erase_rows
-from edge.store.sql import Database, Row, scalar, update
+from edge.store.sql import Database, Row, scalar, select, update
 
 Item = TypeVar("Item", Second, Event, Alert, Gap)
 COUNT_COLUMNS = tuple(field.name for field in COUNTS)
@@ -58,6 +59,14 @@ def count_items(db: Database, trip_id: int) -> None:
     counts["event_count"] = sum(counts.values())
     counts["alert_count"] = scalar(db, "SELECT count(*) FROM alerts WHERE trip_id = ?", (trip_id,))
     update(db, "trips", trip_id, {name: counts.get(name, 0) for name in COUNT_COLUMNS})
+
+
+def select_trips(db: Database, columns: str, uuids: Sequence[str] | None) -> list[Row]:
+    """Of these trips, or of all."""
+    if uuids is None:
+        return select(db, f"SELECT {columns} FROM trips")
+    among = "uuid IN (SELECT value FROM json_each(?))"
+    return select(db, f"SELECT {columns} FROM trips WHERE {among}", [json.dumps(uuids)])
 
 
 def revise(db: Database, trip_id: int, values: Row) -> None:

@@ -17,6 +17,7 @@ FORMAT = 2
 
 _SQL_TYPES = {float: "REAL", int: "INTEGER", bool: "INTEGER", str: "TEXT"}
 _OF_A_TRIP = "trip_id INTEGER NOT NULL REFERENCES trips"
+_WHEN = "days TEXT, hours TEXT, box_ids TEXT"
 
 
 def _declared(fields: Iterable[Field]) -> str:
@@ -60,6 +61,11 @@ TABLES = {
         driver_edited INTEGER NOT NULL DEFAULT 0,
         labels_edited INTEGER NOT NULL DEFAULT 0,
         journal_key TEXT,
+        user_purpose TEXT,
+        purpose TEXT,
+        note TEXT,
+        route_shown INTEGER NOT NULL DEFAULT 0,
+        route_hidden INTEGER NOT NULL DEFAULT 0,
         {_declared(columns.SUMMARY)},
         duration_s REAL AS (end_s - start_s),
         driver TEXT AS (coalesce(user_driver, recognised_driver)),
@@ -101,6 +107,37 @@ TABLES = {
         made_here INTEGER NOT NULL,
         PRIMARY KEY (item, field)
     )""",
+    "amendments": f"""(
+        {_OF_A_TRIP},
+        field TEXT NOT NULL,
+        utc_s REAL NOT NULL,
+        was TEXT,
+        UNIQUE (trip_id, field, utc_s)
+    )""",
+    "places": """(
+        uuid TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        lat_deg REAL NOT NULL,
+        lon_deg REAL NOT NULL,
+        radius_m REAL NOT NULL
+    )""",
+    "purpose_rules": f"""(
+        uuid TEXT PRIMARY KEY,
+        purpose TEXT NOT NULL,
+        place TEXT,
+        other_place TEXT,
+        {_WHEN}
+    )""",
+    "shifts": f"(uuid TEXT PRIMARY KEY, driver TEXT NOT NULL, {_WHEN})",
+    "tapped_driver": "(name TEXT NOT NULL, boot_id TEXT NOT NULL, uptime_s REAL NOT NULL)",
+    "odometer_readings": """(
+        uuid TEXT PRIMARY KEY,
+        box_id TEXT NOT NULL,
+        utc_s REAL NOT NULL,
+        reading_m REAL NOT NULL,
+        was_m REAL,
+        edited_utc_s REAL
+    )""",
     "deleted": "(uuid_sha256 TEXT PRIMARY KEY) WITHOUT ROWID",
     "journal": "(slot INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL)",
 }
@@ -108,6 +145,7 @@ INDEXES = {
     "trips_in_order": "trips (sort_utc_s)",
     "open_trips": "trips (journal_key) WHERE journal_key NOTNULL",
     "trips_by_previous": "trips (previous_trip_id) WHERE previous_trip_id NOTNULL",
+    "hidden_trips": "trips (route_hidden) WHERE route_hidden",
     "seconds_of_trip": "seconds (trip_id)",
     "labels_of_trip": "labels (trip_id)",
     "raw_samples_of_trip": "raw_samples (trip_id)",

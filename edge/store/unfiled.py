@@ -6,7 +6,7 @@ sums. Nothing is judged: the score, style and driver stay as the box last filed 
 """
 
 from edge.results import STYLES, UNKNOWN
-from edge.store import columns, filing, journal, schema
+from edge.store import columns, filing, journal, purposes, schema
 from edge.store.sql import Database, Row, scalar, select, update
 
 _TRIP_COLUMN_OF = {"trips": "id"} | dict.fromkeys(
@@ -43,7 +43,8 @@ def complete(db: Database, trips: list[Row], sources: dict[str, str]) -> dict[st
         )
     for trip in trips:
         filing.file_data(db, trip["id"], journal.read(db, trip["journal_key"]))
-        _add_up(db, trip)
+        _add_up(db, select(db, "SELECT * FROM trips WHERE id = ?", [trip["id"]])[0])
+        purposes.renew(db, trip["id"], afresh=False)
     for table in _TRIP_COLUMN_OF:
         db.execute(f"ALTER TABLE temp.{table} RENAME TO open_{table}")
     return selects
@@ -60,7 +61,7 @@ def _add_up(db: Database, trip: Row) -> None:
         del totals["max_speed_mps"]
     if located := [second for second in seconds if second["lat_deg"] is not None]:
         for end, second in (("start", located[0]), ("end", located[-1])):
-            if end == "start" and trip.get("start_estimated"):
+            if end == "start" and trip["start_estimated"]:
                 continue
             totals |= {f"{end}_{name}": second[name] for name in ("lat_deg", "lon_deg")}
     if (last := seconds[-1])["utc_s"] is not None:

@@ -30,7 +30,7 @@ def assign(db: Database, source: Database, box_id: str, name: str) -> None:
     """After a merge, file the source's trips and impacts under the named vehicle."""
     with transaction(db):
         name_vehicle(db, box_id, name)
-        for table in ("trips", "impacts"):
+        for table in ("trips", "impacts", "odometer_readings"):
             uuids = source.execute(f"SELECT ?, uuid FROM {table}", (box_id,))
             db.executemany(
                 f"UPDATE {table} SET box_id = ?1 WHERE uuid = ?2 AND box_id != ?1", uuids

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from edge.results import ImpactTrace, Results, Trip
-from edge.store import filing, identity, journal, rows
+from edge.store import filing, identity, journal, purposes, rows, shifts
 from edge.store.filing import Origin
 from edge.store.journal import TripData
 from edge.store.sql import Database, scalar, storable, transaction, update
@@ -30,9 +30,13 @@ class _Held:
     has_lost_samples: bool = False
 
     @property
+    def is_newly_dated(self) -> bool:
+        return self.trip.start_utc_s is not None and not (self.filed and self.filed.start_utc_s)
+
+    @property
     def must_file(self) -> bool:
         """The uploader sees only the tables, so news does not wait in the journal."""
-        is_news = self.filed is None or self.filed.state != self.trip.state
+        is_news = self.filed is None or self.filed.state != self.trip.state or self.is_newly_dated
         return is_news or not self.trip.is_open or bool(self.uncommitted.alerts)
 
 
@@ -126,10 +130,15 @@ class Writer:
         if held.has_lost_samples:
             update(db, "trips", trip_id, {"raw_pruned": True})
         filing.measure_jump(db, trip_id)
-        if trip.start_utc_s is not None and (held.filed is None or held.filed.start_utc_s is None):
+        purposes.renew(db, trip_id)
+        if held.is_newly_dated and trip.start_utc_s is not None:
             filing.date_trip(db, trip_id)
-            if boot_id:
-                filing.date_boot(db, boot_id, trip.start_utc_s - trip.start_s + held.clock_offset_s)
+            ahead_s = trip.start_utc_s - trip.start_s + held.clock_offset_s
+            earlier = filing.date_boot(db, boot_id, ahead_s) if boot_id else []
+            purposes.apply_rules(db, earlier)
+            shifts.apply_schedule(db, [*earlier, trip.uuid])
+        if boot_id and trip.state == "moving":
+            shifts.take_tap(db, trip_id)
         return key
 
 

@@ -78,10 +78,10 @@ def _from_uah(folder: Path) -> Iterator[Source]:
 
 def _from_database(path: Path) -> list[Source]:
     def open_trip(trip: Row) -> Opened:
-        with reading(path) as db:
+        with reading(path, with_private=True) as db:
             return raw.trip_calibration(trip), iter(list(raw.trip_blocks(db, trip)))
 
-    with reading(path) as db:
+    with reading(path, with_private=True) as db:
         labelled = labelled_trips(db)
     sources = []
     for trip, stored in labelled:

@@ -16,6 +16,7 @@ from edge.maps.addresses import TripEnds
 from edge.maps.file import RoadMap
 from edge.motion.gps import MOVING_MPS
 from edge.results import KNOCK, ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
+from edge.trips.hours import HoursTally
 from edge.trips.top_speed import TopSpeed
 from edge.units import KMH_PER_MPS
 
@@ -40,6 +41,7 @@ class Tally:
         self.last: Second | None = None
         self.utc_offset_s = nan
         self.end_position: tuple[float, float] | None = None
+        self.hours = HoursTally(settings, start_s)
         self._start_position: tuple[float, float] | None = None
         self._settings, self._models, self._calibration = settings, models, calibration
         self._ends = TripEnds()
@@ -92,6 +94,7 @@ class Tally:
             self.end_position = (second.lat_deg, second.lon_deg)
             self._start_position = self._start_position or self.end_position
         self._top_speed.add(second)
+        self.hours.add(second)
         self._style_s[second.style] += 1
         self._road_s[second.road] += speed_mps > MOVING_MPS
         if not isnan(distance_m):
@@ -160,6 +163,11 @@ class Tally:
             propensity=self._propensity.judge(self._models.propensity),
             calibration=self._calibration,
             judged_by=self._judged_by,
+            time_zone=self.hours.time_zone,
+            driving_s=self.hours.driving_s,
+            night_s=self.hours.night_s(self.start_s, self.end_s, self.utc_offset_s),
+            standing_s=self.hours.standing_s,
+            waited_s=self.hours.waited_s,
             start_address=self._ends.start,
             end_address=self._ends.end,
         )
@@ -191,6 +199,6 @@ def state_after_cut(tally: Tally) -> str:
 def _judging_settings(settings: DrivingSettings) -> dict[str, object]:
     """Without names or paths, since this travels with every export and upload."""
     values = dataclasses.asdict(settings)
-    del values["models"], values["map"], values["default_driver"]
+    del values["models"], values["map"], values["default_driver"], values["time_zone"]
     values["speed_limit"]["corrections"] = len(settings.speed_limit.corrections)
     return values

@@ -52,6 +52,7 @@ class TripTracker:
         self._last_seen: Place | None = None  # before the seconds that are held
         self._sensors_s = inf  # since when the sensors have run without a break
         self._moved_s = -inf
+        self._waited_s = 0  # seconds known to be at rest, and not yet part of any trip
         self._state = "moving"
         self._released: list[Moment] = []
         self._updates: list[TripUpdate] = []
@@ -59,6 +60,10 @@ class TripTracker:
     @property
     def is_idle(self) -> bool:
         return self.tally is None and self._progress is None
+
+    @property
+    def is_driving(self) -> bool:
+        return self.tally is not None and not self._held
 
     @property
     def needs_raw_from_s(self) -> float:
@@ -70,6 +75,7 @@ class TripTracker:
         if self.tally and self._has_ended(second, movement):
             self._close(self.tally)
         self._held.append(moment)
+        self._waited_s += movement.moving is False
         if self.tally:
             self._follow(self.tally, second, movement)
         else:
@@ -128,6 +134,7 @@ class TripTracker:
             if self._progress.is_trip or is_driven:
                 self.clock_offset_s, self._state, self._odometer = 0.0, "moving", Odometer()
                 self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)
+                self.tally.hours.waited_s += max(self._waited_s - _LEAD_IN_S, 0)
                 self._progress = None
                 self._release(self.tally)
 
@@ -167,6 +174,7 @@ class TripTracker:
         return tally
 
     def _release(self, tally: Tally) -> None:
+        self._waited_s = 0
         while self._held:
             moment = self._held.popleft()
             if tally.end_position is None and not isnan(moment.second.lat_deg):
@@ -205,6 +213,8 @@ class TripTracker:
 
     def _update(self, tally: Tally) -> TripUpdate:
         trip, offset_s = self.trip, self.clock_offset_s
+        if trip and trip.start_utc_s is None and not isnan(tally.utc_offset_s):
+            trip = None  # its date may make it private, which must be known at once
         if (
             not trip
             or trip.state != self._state

@@ -51,9 +51,9 @@ def render_report(
 ) -> str:
     environment = Environment(loader=PackageLoader("edge.web"))
     templating.prepare(environment, settings, road_map)
-    style = _joined([*templating.TRIP_STYLES, "edge.css"])
-    head_script = _joined(["preferences.js"])
-    script = _joined(["tables.js", *templating.TRIP_SCRIPTS])
+    style = static_text([*templating.TRIP_STYLES, "edge.css"])
+    head_script = static_text(["preferences.js"])
+    script = static_text(["tables.js", *templating.TRIP_SCRIPTS])
     return environment.get_template("report.html").render(
         views=[TripView(db, find_trip(db, trip), zone) for trip in trips],
         impacts=[
@@ -64,14 +64,16 @@ def render_report(
         style=style,
         head_script=head_script,
         script=script,
-        licences=_joined(_LICENCES),
-        policy=content_policy(settings, f"{_hash(head_script)} {_hash(script)}", _hash(style)),
+        licences=static_text(_LICENCES),
+        policy=content_policy(
+            settings, f"{digest_source(head_script)} {digest_source(script)}", digest_source(style)
+        ),
     )
 
 
-def _joined(names: Iterable[str]) -> str:
+def static_text(names: Iterable[str]) -> str:
     return "\n".join((files("edge.web") / "static" / name).read_text("utf-8") for name in names)
 
 
-def _hash(source: str) -> str:
+def digest_source(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -28,6 +28,7 @@ KINDS = {  # the letter on the map, and the name
     "impact": ("!", "Impact"),
     "aggressive": ("▲", "Aggressive driving"),
     "inattentive": ("◆", "Inattentive driving"),
+    "break_due": ("R", "Time for a break"),
 }
 _DASH = Markup('<span aria-hidden="true">–</span><span class="unseen">unknown</span>')
 

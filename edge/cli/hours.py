@@ -1,0 +1,35 @@
+"""Each driver's hours a day: driving, at night, and standing with the box on."""
+
+import argparse
+import sys
+
+from edge.cli import options
+from edge.cli.formatting import hours_text, table
+from edge.cli.logbook import add_period, period_from, write_output
+from edge.exports.logbook import hours_csv
+from edge.results import UNKNOWN
+from edge.store import hours
+from edge.store.database import reading
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_period(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="write CSV; - for standard output")
+
+
+def run(args: argparse.Namespace) -> None:
+    config, period = options.config_from(args), period_from(args)
+    with reading(config.storage.database) as db:
+        days = hours.by_day(db, config.driving, period)
+    if args.output:
+        write_output(args, hours_csv(days))
+    elif days:
+        heads = ["date", "driver", "vehicle", "driving", "at night", "standing"]
+        print(table([heads, *map(_line, days)], right=[3, 4, 5]))
+    else:
+        print("No dated trips in this period.", file=sys.stderr)
+
+
+def _line(day: hours.Day) -> list[str]:
+    spans = map(hours_text, (day.driving_s, day.night_s, day.standing_s))
+    return [day.day.isoformat(), day.driver or UNKNOWN, ", ".join(day.vehicles), *spans]

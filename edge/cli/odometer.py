@@ -1,0 +1,65 @@
+"""List, set and correct the odometer readings that the logbook counts from."""
+
+import argparse
+
+from edge.cli import options
+from edge.cli.formatting import print_list
+from edge.cli.logbook import add_units, unit_from
+from edge.errors import EdgeError
+from edge.local_time import local, parse_utc_s, zone_named
+from edge.store import logbook_edits, odometer, queries
+from edge.store.database import Database, reading, writing
+from edge.units import M_PER_DISTANCE_UNIT
+
+_WORDS_AFTER = {"list": [], "set": ["READING"], "correct": ["ID", "READING"], "remove": ["ID"]}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=_WORDS_AFTER, default="list")
+    parser.add_argument("words", nargs="*", metavar="ID|READING")
+    options.add_database(parser)
+    add_units(parser)
+    when = parser.add_mutually_exclusive_group()
+    when.add_argument("--at", metavar="TIME", help="when it was read (default: now)")
+    when.add_argument("--before", metavar="TRIP", help="it was read as this trip began")
+    when.add_argument("--after", metavar="TRIP", help="it was read as this trip ended")
+    parser.add_argument("--vehicle", metavar="NAME", help="whose, if there are several")
+
+
+def run(args: argparse.Namespace) -> None:
+    config = options.config_from(args)
+    unit, zone = unit_from(args, config), zone_named(config.driving.time_zone)
+    if len(args.words) != len(_WORDS_AFTER[args.action]):
+        raise EdgeError(f"write: edge odometer {args.action} {' '.join(_WORDS_AFTER[args.action])}")
+    if args.action != "list":
+        utc_s = parse_utc_s(args.at, zone) if args.at else None
+        with writing(config.storage.database, create=args.action == "set") as db:
+            _edit(db, args, utc_s, unit)
+    with reading(config.storage.database) as db:
+        name_of = {box["id"]: box["vehicle"] for box in queries.boxes(db)}
+        lines = [
+            [
+                logbook_edits.short(read.uuid),
+                f"{when:%Y-%m-%d %H:%M}" if (when := local(read.utc_s, zone)) else "no date",
+                name_of.get(read.box_id) or read.box_id,
+                f"{read.reading_m / M_PER_DISTANCE_UNIT[unit]:.1f} {unit}",
+                "" if read.was_m is None else "corrected",
+            ]
+            for read in odometer.readings(db)
+        ]
+    print_list(["id", "read", "vehicle", "odometer", ""], lines, "No readings yet.")
+
+
+def _edit(db: Database, args: argparse.Namespace, utc_s: float | None, unit: str) -> None:
+    if args.action == "remove":
+        logbook_edits.remove_reading(db, *args.words)
+        return
+    reading_m, vehicle = odometer.parse_reading_m(args.words[-1], unit), args.vehicle
+    if args.action == "correct":
+        logbook_edits.correct_reading(db, args.words[0], reading_m)
+        return
+    if args.before or args.after:
+        trip = queries.find_trip(db, args.before or args.after)
+        vehicle = trip["box_id"]
+        utc_s = trip["sort_utc_s"] + (trip["duration_s"] if args.after else -1)
+    logbook_edits.add_reading(db, vehicle, utc_s, reading_m)

@@ -1,0 +1,47 @@
+"""List, name and erase places. Trips then read "Home to Depot", past ones too."""
+
+import argparse
+import re
+
+from edge.cli import options
+from edge.cli.formatting import print_list
+from edge.errors import EdgeError
+from edge.store import logbook_edits, places, queries
+from edge.store.database import reading, writing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list")
+    parser.add_argument("name", nargs="?", metavar="NAME")
+    options.add_database(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--end-of", metavar="TRIP", help="where this trip ended")
+    where.add_argument("--start-of", metavar="TRIP", help="where this trip began")
+    where.add_argument("--at", metavar="LAT,LON", help="in degrees, as 48.137,11.575")
+    parser.add_argument("--radius", type=float, metavar="M", help="in metres (default: 150)")
+    # argparse would take a southern "-33.9,18.4" for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+
+
+def run(args: argparse.Namespace) -> None:
+    path = options.config_from(args).storage.database
+    if args.action != "list" and args.name is None:
+        raise EdgeError(f"name the place: edge places {args.action} NAME")
+    if args.action == "add":
+        if not (args.at or args.end_of or args.start_of):
+            raise EdgeError("say where it is, with --end-of, --start-of or --at")
+        position = args.at and places.parse_position(args.at)
+        with writing(path, create=bool(position)) as db:
+            if not position:
+                trip = queries.find_trip(db, args.end_of or args.start_of)
+                position = logbook_edits.position_of(trip, "end" if args.end_of else "start")
+            logbook_edits.save_place(db, args.name, position, args.radius)
+    elif args.action == "remove":
+        with writing(path) as db:
+            logbook_edits.erase_place(db, args.name)
+    with reading(path) as db:
+        lines = [
+            [place.name, f"{place.lat_deg:.4f},{place.lon_deg:.4f}", f"{place.radius_m:.0f} m"]
+            for place in places.all_places(db)
+        ]
+    print_list(["place", "position", "radius"], lines, "No places are named.")

@@ -1,0 +1,45 @@
+"""List, add and remove the rules that give trips a purpose, by their places and hours."""
+
+import argparse
+
+from edge.cli import options
+from edge.cli.formatting import print_list
+from edge.errors import EdgeError
+from edge.store import logbook_edits, purposes
+from edge.store.database import reading, writing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list")
+    parser.add_argument("what", nargs="?", metavar="PURPOSE|ID", help=", ".join(purposes.PURPOSES))
+    parser.add_argument(
+        "--place", action="append", default=[], metavar="NAME", help="at either end; twice for both"
+    )
+    add_when(parser)
+
+
+def add_when(parser: argparse.ArgumentParser) -> None:
+    options.add_database(parser)
+    parser.add_argument("--days", metavar="DAYS", help="trips that start on mon-fri, or sat,sun")
+    parser.add_argument("--hours", metavar="FROM-TO", help="trips that start in 08:00-17:30")
+    parser.add_argument("--vehicle", metavar="NAME", help="only this vehicle's trips")
+
+
+def run(args: argparse.Namespace) -> None:
+    path = options.config_from(args).storage.database
+    if args.action != "list":
+        if args.what is None:
+            raise EdgeError("say which: edge rules add PURPOSE, or edge rules remove ID")
+        with writing(path, create=args.action == "add") as db:
+            if args.action == "add":
+                when = (args.days, args.hours, args.vehicle)
+                changed = logbook_edits.add_rule(db, args.what, args.place, *when)
+            else:
+                changed = logbook_edits.remove_rule(db, args.what)
+        print(f"Changed the purpose of {changed} trip{'s' * (changed != 1)}.")
+    with reading(path) as db:
+        lines = [
+            [logbook_edits.short(rule.uuid), rule.purpose, rule.where, purposes.when_text(db, rule)]
+            for rule in purposes.all_rules(db)
+        ]
+    print_list(["id", "purpose", "where", "when"], lines, "No rules yet.")

@@ -1,0 +1,60 @@
+"""The logbook and the daily hours as CSV for a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from edge.store.hours import Day
+from edge.store.logbook import Entry
+
+Cell = str | float | None
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_HOURS = ("driving_h", "night_h", "standing_h")
+
+
+def logbook_csv(book: Iterable[Entry], unit: str) -> bytes:
+    heads = ["date", "start", "end", "from", "to", "purpose", "note", "driver"]
+    heads += [f"{name}_{unit}" for name in ("distance", "odometer_start", "odometer_end")]
+    heads += ["vehicle", "kind", "edited", *_HOURS, "trip_uuid"]
+    return _csv(heads, map(_logbook_cells, book))
+
+
+def hours_csv(days: Iterable[Day]) -> bytes:
+    return _csv(["date", "driver", "vehicle", *_HOURS], map(_day_cells, days))
+
+
+def _logbook_cells(entry: Entry) -> list[Cell]:
+    trip, dated = entry.trip or {}, entry.start or entry.end
+    return [
+        f"{dated:%Y-%m-%d}" if dated else None,
+        *(f"{time:%H:%M}" if time else None for time in (entry.start, entry.end)),
+        *(entry.start_place, entry.end_place, trip.get("purpose"), entry.note, trip.get("driver")),
+        *(entry.distance, entry.odometer_start, entry.odometer_end),
+        *(entry.vehicle, entry.kind, entry.edited),
+        *(_hours(trip.get(name)) for name in ("driving_s", "night_s", "standing_s")),
+        trip.get("uuid"),
+    ]
+
+
+def _day_cells(day: Day) -> list[Cell]:
+    hours = map(_hours, (day.driving_s, day.night_s, day.standing_s))
+    return [day.day.isoformat(), day.driver, ", ".join(day.vehicles), *hours]
+
+
+def _hours(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds / 3600, 2)
+
+
+def _csv(heads: Sequence[str], lines: Iterable[Sequence[Cell]]) -> bytes:
+    """Without the byte order mark, Excel would garble every name that is not ASCII."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(heads)
+    writer.writerows([_as_text(cell) for cell in line] for line in lines)
+    content = text.getvalue()
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")
+
+
+def _as_text(cell: Cell) -> Cell:
+    """A leading apostrophe keeps a spreadsheet from running a name or a note as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell

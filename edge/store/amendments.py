@@ -1,0 +1,50 @@
+"""The marks on a trip whose logbook entry was changed afterwards, as tax offices ask for."""
+
+import time
+from collections import defaultdict
+from typing import NamedTuple
+
+from edge.store.sql import Database, scalar, select
+
+_FIRST_ENTRY_WITHIN_S = 7 * 86400
+
+
+class Amendment(NamedTuple):
+    field: str  # "purpose", "note" or "driver"
+    utc_s: float
+    was: str | None  # None for a late first entry. Empty for a name or a note, which are not kept
+
+
+def now_utc_s(db: Database) -> float:
+    """A box without a network may be days behind, but its last trip had the time from the GPS."""
+    last_end = "SELECT start_utc_s + duration_s FROM trips ORDER BY sort_utc_s DESC LIMIT 1"
+    return max(time.time(), scalar(db, last_end) or 0.0)
+
+
+def note(db: Database, trip_id: int, field: str, old: str | None, new: str | None) -> None:
+    """Mark a change to a finished trip, unless it is a first entry made within a week."""
+    sql = "SELECT journal_key, start_utc_s + duration_s AS end_utc_s FROM trips WHERE id = ?"
+    (trip,), utc_s = select(db, sql, [trip_id]), now_utc_s(db)
+    is_late = utc_s - (trip["end_utc_s"] or utc_s) > _FIRST_ENTRY_WITHIN_S
+    if old != new and not trip["journal_key"] and (old or is_late):
+        was = old if field == "purpose" else old and ""
+        sql = "INSERT OR IGNORE INTO amendments (trip_id, field, utc_s, was) VALUES (?, ?, ?, ?)"
+        db.execute(sql, (trip_id, field, utc_s, was))
+
+
+def by_trip(db: Database) -> defaultdict[int, list[Amendment]]:
+    found = defaultdict(list)
+    sql = "SELECT trip_id, field, utc_s, was FROM amendments ORDER BY utc_s"
+    for trip_id, *values in db.execute(sql):
+        found[trip_id].append(Amendment(*values))
+    return found
+
+
+def merge(db: Database, source: Database) -> None:
+    """A mark is never taken back, so the two databases' marks simply add up."""
+    marks = "SELECT field, utc_s, was, uuid FROM amendments JOIN trips ON trips.id = trip_id"
+    db.executemany(
+        "INSERT OR IGNORE INTO amendments (trip_id, field, utc_s, was)"
+        " SELECT id, ?, ?, ? FROM trips WHERE uuid = ?",
+        source.execute(marks),
+    )

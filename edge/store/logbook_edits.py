@@ -1,0 +1,242 @@
+"""What people enter for the logbook: purposes, notes, places, rules, shifts and odometer readings.
+
+Every change goes through `history.editing`, so that an import can merge it.
+"""
+
+import uuid
+from typing import Any
+
+from edge.errors import EdgeError
+from edge.local_time import WeeklyHours
+from edge.names import checked_line, checked_name
+from edge.store import amendments, edits, history, identity, odometer, purposes, queries, rows
+from edge.store.deletion import erasing
+from edge.store.places import USUAL_RADIUS_M, Place, all_places
+from edge.store.privacy import require_shown
+from edge.store.purposes import PURPOSES, Rule
+from edge.store.shifts import Shift, all_shifts
+from edge.store.sql import Database, Row, tables, transaction
+
+LONGEST_NOTE = 500
+RADIUS_RANGE_M = (20, 50_000)
+_PLACE_DECIMALS = 4  # 10 m: a place must not keep a trip's exact position once that is deleted
+_SHORTEST_ID = 6
+
+
+def set_purpose(db: Database, trip_id: int, purpose: str | None) -> None:
+    """None leaves it to the rules."""
+    if purpose is not None:
+        _require_purpose(purpose)
+    _edit_trip(db, trip_id, user_purpose=purpose)
+
+
+def set_note(db: Database, trip_id: int, note: str | None) -> None:
+    note = " ".join((note or "").split())
+    _edit_trip(db, trip_id, note=checked_line(note, "note", LONGEST_NOTE) if note else None)
+
+
+def show_route(db: Database, trip_id: int, is_shown: bool) -> None:
+    """Whether the trip's route shows even while its purpose is private."""
+    _edit_trip(db, trip_id, route_shown=is_shown)
+
+
+def _edit_trip(db: Database, trip_id: int, **values: Any) -> None:
+    with transaction(db):
+        old = queries.find_trip(db, trip_id)
+        if values.items() <= old.items():
+            return
+        with history.editing(db, "trips", old["uuid"]):
+            rows.revise(db, trip_id, values)
+        purposes.renew(db, trip_id, afresh="user_purpose" in values)
+        new = queries.find_trip(db, trip_id)
+        for field in ("purpose", "note"):
+            amendments.note(db, trip_id, field, old[field], new[field])
+
+
+def save_place(
+    db: Database, name: str, position: tuple[float, float], radius_m: float | None = None
+) -> Place:
+    """Add a place, or move the one of that name."""
+    name, (lat_deg, lon_deg) = checked_name(name), position
+    if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
+        raise EdgeError(f"not a latitude and a longitude: {lat_deg:g}, {lon_deg:g}")
+    if radius_m is not None and not RADIUS_RANGE_M[0] <= radius_m <= RADIUS_RANGE_M[1]:
+        raise EdgeError("a radius is {} to {} m, not {:g}".format(*RADIUS_RANGE_M, radius_m))
+    with transaction(db):
+        new = Place(_new_uuid(), name, lat_deg, lon_deg, USUAL_RADIUS_M)
+        old = next(iter(_places_named(db, name)), new)
+        lat_deg, lon_deg = (round(angle_deg, _PLACE_DECIMALS) for angle_deg in position)
+        place = old._replace(lat_deg=lat_deg, lon_deg=lon_deg, radius_m=radius_m or old.radius_m)
+        _save(db, "places", place._asdict())
+        purposes.apply_rules(db)
+    return place
+
+
+def position_of(trip: Row, end: str) -> tuple[float, float]:
+    """Of a trip's "start" or "end", to name a place after."""
+    require_shown(trip)
+    if trip[f"{end}_lat_deg"] is None:
+        raise EdgeError(f"trip {trip['id']} has no GPS positions")
+    return trip[f"{end}_lat_deg"], trip[f"{end}_lon_deg"]
+
+
+def erasable_place(db: Database, name: str) -> str:
+    """Its name as stored, if nothing stands against erasing it."""
+    name = _known_place(db, name)
+    if any(name in (rule.place, rule.other_place) for rule in purposes.all_rules(db)):
+        raise EdgeError(f"a rule names {name!r}: remove that rule first")
+    return name
+
+
+def erase_place(db: Database, name: str) -> None:
+    """Like a deleted trip, it leaves no trace in the file."""
+    name = erasable_place(db, name)
+    with erasing(db), transaction(db):
+        for place in _places_named(db, name):
+            _remove(db, "places", place.uuid)
+
+
+def add_rule(
+    db: Database,
+    purpose: str,
+    place_names: list[str],
+    days: str | None = None,
+    hours: str | None = None,
+    vehicle: str | None = None,
+) -> int:
+    """Return how many trips it changed. It takes no place, one at either end, or one at each."""
+    _require_purpose(purpose)
+    if len(place_names) > 2:
+        raise EdgeError("a rule takes two places at most: one for each end of a trip")
+    with transaction(db):
+        place, other_place, *_ = *(_known_place(db, name) for name in place_names), None, None
+        rule = Rule(_new_uuid(), purpose, place, other_place, *_when(db, days, hours, vehicle))
+        if rule not in [old._replace(uuid=rule.uuid) for old in purposes.all_rules(db)]:
+            _save(db, "purpose_rules", rule._asdict())
+        return purposes.apply_rules(db)
+
+
+def remove_rule(db: Database, short_id: str) -> int:
+    """Return how many trips that changed."""
+    with transaction(db):
+        rule = Rule(**_find(db, "purpose_rules", short_id, "rule"))
+        _remove(db, "purpose_rules", rule.uuid)
+        return purposes.apply_rules(db, removed=rule)
+
+
+def add_shift(
+    db: Database, driver: str, days: str | None, hours: str | None, vehicle: str | None = None
+) -> None:
+    """It replaces a shift with the very same hours."""
+    with transaction(db):
+        name = edits.known_spelling(db, checked_name(driver))
+        shift = Shift(_new_uuid(), name, *_when(db, days, hours, vehicle))
+        for old in all_shifts(db):
+            if old._replace(uuid=shift.uuid, driver=name) == shift:
+                shift = shift._replace(uuid=old.uuid)
+        _save(db, "shifts", shift._asdict())
+
+
+def remove_shift(db: Database, short_id: str) -> None:
+    _remove(db, "shifts", _find(db, "shifts", short_id, "shift")["uuid"])
+
+
+def add_reading(db: Database, vehicle: str | None, utc_s: float | None, reading_m: float) -> None:
+    """The odometer at that time, or now. A second one for the same minute corrects the first."""
+    with transaction(db):
+        box_id = _box_ids(db, vehicle)[0] if vehicle else _only_box(db)
+        utc_s = amendments.now_utc_s(db) if utc_s is None else utc_s
+        for old in odometer.readings(db, box_id):
+            if abs(old.utc_s - utc_s) < 60 and not odometer.drove_between(db, old, utc_s):
+                correct_reading(db, old.uuid, reading_m)
+                return
+        rows.add_box(db, box_id)
+        _save_reading(db, odometer.Reading(_new_uuid(), box_id, utc_s, reading_m))
+
+
+def correct_reading(db: Database, short_id: str, reading_m: float) -> None:
+    with transaction(db):
+        old = odometer.Reading(**_find(db, "odometer_readings", short_id, "reading"))
+        if old.reading_m != reading_m:
+            edit = {"was_m": old.reading_m, "edited_utc_s": amendments.now_utc_s(db)}
+            _save_reading(db, odometer.Reading(**old._asdict() | edit | {"reading_m": reading_m}))
+
+
+def remove_reading(db: Database, short_id: str) -> None:
+    _remove(db, "odometer_readings", _find(db, "odometer_readings", short_id, "reading")["uuid"])
+
+
+def _save_reading(db: Database, new: odometer.Reading) -> None:
+    for other in odometer.readings(db, new.box_id):
+        if (other.utc_s - new.utc_s) * (other.reading_m - new.reading_m) < 0:
+            raise EdgeError(
+                f"the odometer would run backwards beside reading {short(other.uuid)}:"
+                " correct or remove that one first"
+            )
+    _save(db, "odometer_readings", new._asdict())
+
+
+def short(row_uuid: str) -> str:
+    """The id by which people name a rule, a shift or a reading."""
+    return row_uuid[:_SHORTEST_ID]
+
+
+def _save(db: Database, table: str, row: Row) -> None:
+    with history.editing(db, table, row["uuid"]):
+        tables(db).table(table).upsert(row, pk="uuid")
+
+
+def _remove(db: Database, table: str, row_uuid: str) -> None:
+    with history.editing(db, table, row_uuid):
+        tables(db).table(table).delete(row_uuid)
+
+
+def _find(db: Database, table: str, short_id: str, noun: str) -> Row:
+    found = [row for row in tables(db).table(table).rows if row["uuid"].startswith(short_id)]
+    if len(found) != 1 or len(short_id) < _SHORTEST_ID:
+        raise EdgeError(f"no {noun} has the id {short_id[:40]!r}")
+    return found[0]
+
+
+def _new_uuid() -> str:
+    return str(uuid.uuid4())
+
+
+def _require_purpose(purpose: str) -> None:
+    if purpose not in PURPOSES:
+        raise EdgeError(f"a purpose is one of {', '.join(PURPOSES)}, not {purpose[:40]!r}")
+
+
+def _places_named(db: Database, name: str) -> list[Place]:
+    """Imports may bring several, as when each van has its Home."""
+    wanted = checked_name(name).casefold()
+    return [place for place in all_places(db) if place.name.casefold() == wanted]
+
+
+def _known_place(db: Database, name: str) -> str:
+    if not (found := _places_named(db, name)):
+        raise EdgeError(f"no place is named {name!r}; `edge places` lists them")
+    return found[0].name
+
+
+def _when(
+    db: Database, days: str | None, hours: str | None, vehicle: str | None
+) -> tuple[str | None, str | None, str | None]:
+    """The checked `days`, `hours` and `box_ids` of a rule or a shift."""
+    days, hours = ("".join((text or "").lower().split()) or None for text in (days, hours))
+    WeeklyHours.parse(days, hours)
+    return days, hours, " ".join(_box_ids(db, vehicle)) if vehicle else None
+
+
+def _box_ids(db: Database, vehicle: str) -> list[str]:
+    found = [box["id"] for box in queries.boxes(db) if vehicle in (box["id"], box["vehicle"])]
+    if not found:
+        raise EdgeError(f"no vehicle is named {vehicle[:90]!r}")
+    return found
+
+
+def _only_box(db: Database) -> str:
+    box_of = {box["vehicle"] or box["id"]: box["id"] for box in queries.boxes(db)}
+    if len(box_of) > 1:
+        raise EdgeError(f"say which vehicle's odometer it is: {', '.join(box_of)}")
+    return next(iter(box_of.values()), identity.box_id())

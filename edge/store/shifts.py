@@ -1,0 +1,92 @@
+"""Who drives, said beforehand: by a weekly schedule, or by a tap as the drive begins.
+
+Either is written to the trip's `user_driver`, which outranks recognition. So a later change of the
+schedule leaves past trips as they were.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from edge.local_time import WeeklyHours
+from edge.names import checked_name
+from edge.store import edits, history, identity, rows
+from edge.store.purposes import is_for
+from edge.store.sql import Database, Row, insert, scalar, transaction
+
+TAP_HOLDS_S = 1800
+
+
+class Shift(NamedTuple):
+    uuid: str
+    driver: str
+    days: str | None  # these three are a `purposes.When`
+    hours: str | None
+    box_ids: str | None
+
+
+def all_shifts(db: Database) -> list[Shift]:
+    sql = f"SELECT {', '.join(Shift._fields)} FROM shifts ORDER BY driver, days, hours"
+    return [Shift(*row) for row in db.execute(sql)]
+
+
+def scheduled_driver(shifts: list[Shift], trip: Row) -> str | None:
+    """Where shifts overlap, the one with the fewest hours a week is the exception, and wins."""
+    matching = [shift for shift in shifts if is_for(shift, trip)]
+    return min(matching, key=_minutes_a_week).driver if matching else None
+
+
+def _minutes_a_week(shift: Shift) -> int:
+    weekly = WeeklyHours.parse(shift.days, shift.hours)
+    return len(weekly.days) * weekly.minutes
+
+
+def apply_schedule(db: Database, uuids: Sequence[str] | None = None) -> int:
+    """To these trips, or to all, unless a person has had a say. Return how many it named."""
+    shifts, named = all_shifts(db), 0
+    columns = "id, uuid, box_id, start_utc_s, time_zone, user_driver"
+    for trip in rows.select_trips(db, columns, uuids) if shifts else ():
+        driver = None if trip["user_driver"] else scheduled_driver(shifts, trip)
+        if driver and history.DRIVER.name not in history.histories(db, trip["uuid"]):
+            rows.revise(db, trip["id"], {"user_driver": driver})
+            named += 1
+    return named
+
+
+def tap(db: Database, name: str | None) -> int | None:
+    """Say who drives this box's vehicle now. Return the trip's id, or None if it is the next one.
+
+    A vehicle that stands may have arrived, with someone else about to take over. So the name then
+    waits until it moves.
+    """
+    name = edits.known_spelling(db, checked_name(name)) if name else None
+    sql = "SELECT id FROM trips WHERE journal_key NOTNULL AND state = 'moving' AND box_id = ?"
+    with transaction(db):
+        db.execute("DELETE FROM tapped_driver")
+        trip_id: int | None = scalar(db, sql, [identity.box_id()])
+        if trip_id:
+            edits.set_driver(db, trip_id, name)
+        elif name:
+            values = {"name": name, "boot_id": identity.boot_id(), "uptime_s": time.monotonic()}
+            insert(db, "tapped_driver", values)
+    return trip_id
+
+
+def waiting_tap(db: Database) -> str | None:
+    """It lapses by the time since boot, since a box's date cannot be trusted."""
+    sql = "SELECT name FROM tapped_driver WHERE boot_id = ? AND uptime_s > ?"
+    name: str | None = scalar(db, sql, [identity.boot_id(), time.monotonic() - TAP_HOLDS_S])
+    return name
+
+
+def take_tap(db: Database, trip_id: int) -> None:
+    """The vehicle is moving on this trip."""
+    if name := waiting_tap(db):
+        edits.set_driver(db, trip_id, name)
+        db.execute("DELETE FROM tapped_driver")
+
+
+def driving_now(db: Database) -> str | None:
+    """Whoever was said to drive the box's open trip, or its next one."""
+    sql = "SELECT user_driver FROM trips WHERE journal_key NOTNULL AND box_id = ?"
+    return waiting_tap(db) or scalar(db, sql, [identity.box_id()])
