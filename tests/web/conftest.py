@@ -11,6 +11,7 @@ from edge.config import Config
 from edge.config.changes import with_changes
 from edge.config.storage import StorageSettings
 from edge.config.web import WebSettings
+from edge.doctor import system
 from edge.web.app import create_app
 from tests.devices.conftest import runtime_folder  # noqa: F401  no test sees a real daemon
 
@@ -41,8 +42,9 @@ def compiled_templates():
 
 
 @pytest.fixture
-def dashboard(database, compiled_templates):
+def dashboard(database, compiled_templates, monkeypatch):
     """Makes the application, with any [web] settings."""
+    monkeypatch.setattr(system, "BOX_FOLDER", database.with_name("no-service"))
 
     def make(file_table=None, **settings):
         config = Config.from_table(file_table or {})
