@@ -10,7 +10,7 @@ from edge.config.driving import DrivingSettings
 from edge.pipeline import Pipeline, look_ahead
 from edge.results import EVENT_KINDS, ROADS, SCORE_PARTS
 from edge.samples import Block
-from edge.store.database import insert, transaction, writing
+from edge.store.database import Database, insert, transaction, writing
 from edge.store.writer import RecordingWriter
 
 LAST_UTC_S = 1_780_290_000.0  # just before the demo drive
@@ -31,8 +31,8 @@ def store_drive(
 
 
 def add_summaries(database: Path, trips: int, drivers: int, vehicles: int, weeks: int) -> None:
-    """Random trips, evenly spread over the weeks. They have no seconds."""
-    rng = random.Random(0)
+    """Random trips, evenly spread over the weeks. They have events, but no seconds."""
+    rng, spots = random.Random(0), random.Random(1)
     with writing(database, create=True, durable=False) as db, transaction(db):
         for vehicle in range(vehicles):
             insert(db, "boxes", {"id": f"{vehicle:012x}", "vehicle": f"van {vehicle + 1}"})
@@ -74,4 +74,24 @@ def add_summaries(database: Path, trips: int, drivers: int, vehicles: int, weeks
                 "calibration": " " * 160,  # as wide as real rows, which slows every scan
                 "judged_by": " " * 440,
             }
-            insert(db, "trips", row | counts | parts)
+            trip_id = insert(db, "trips", row | counts | parts)
+            _add_events(db, trip_id, counts, row["end_s"], spots)
+
+
+def _add_events(
+    db: Database, trip_id: int, counts: dict[str, int], duration_s: float, rng: random.Random
+) -> None:
+    """At the junctions of a town of 20 km by 20 km, so that some places come up again."""
+    for column, count in counts.items():
+        for _ in range(count):
+            event = {
+                "trip_id": trip_id,
+                "time_s": rng.uniform(0, duration_s),
+                "kind": column.removesuffix("_count"),
+                "peak_g": rng.uniform(0.33, 0.6),
+                "duration_s": 2,
+                "lat_deg": 46 + rng.randrange(60) * 0.003,
+                "lon_deg": 2 + rng.randrange(60) * 0.004,
+                "reason": "a made-up event, with a reason as long as a real one",
+            }
+            insert(db, "events", event)

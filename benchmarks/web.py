@@ -3,7 +3,6 @@
 Both run through the real commands, at the stated size and at ten times that.
 """
 
-import http.client
 import re
 import statistics
 import subprocess
@@ -13,6 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 from shutil import copyfile
+from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
 from playwright.sync_api import Browser
 
@@ -23,8 +23,12 @@ from edge.simulation.vehicle import Sensors, Stretch, drive
 EDGE = Path(sys.executable).with_name("edge")
 PAGES = (
     *("/live", "/", "/?page=99", "/?driver=driver+A&only=beeps", "/trips/1", "/impacts"),
-    *("/trends", "/trends?weeks=52", "/compare", "/week"),
+    *("/trends", "/trends?weeks=52", "/compare", "/week", "/?sort=lowest", "/?sort=lowest&page=99"),
+    *("/impacts/1", "/settings", "/settings/drivers", "/settings/map", "/settings/changes"),
+    *("/settings/health", "/settings/health/findings", "/settings/backup"),
 )
+FORMS = {"/trips/1": "driver=driver+{}", "/settings": "driving.default_driver=driver+{}"}
+PASSWORD = "only-for-timing"
 REPEATS = 9
 _THREE_MINUTES = [  # with two harsh events
     Stretch(16, long_mps2=1.5),
@@ -52,7 +56,9 @@ def main() -> None:
         print("10 drivers and 5 vehicles over a year; trip 1 lasts an hour")
         print(f"{'':32}{'5,000 trips':>14}{'50,000 trips':>14}")
         columns = [_page_times(folder, drives[1], trips) for trips in (5_000, 50_000)]
-        for page, *cells in zip(PAGES, *columns, strict=True):
+        for page, *cells in zip(
+            [*PAGES, *(f"saving {page}" for page in FORMS)], *columns, strict=True
+        ):
             print(f"{page:32}" + "".join(f"{cell:>14}" for cell in cells))
         print("\nReport; the targets for an hour are 1.5 MB and 2 s to draw")
         print(f"{'':8}{'size':>10}{'to write':>10}{'to draw':>10}")
@@ -65,6 +71,8 @@ def main() -> None:
 def _stored_drive(folder: Path, hours: int) -> Path:
     # The pages show seconds, so a slower IMU saves time here and changes nothing there.
     samples = drive(_THREE_MINUTES * 20 * hours, Sensors(imu_hz=10), start_utc_s=1.7803e9).samples
+    blow = (samples.imu[:, 0] > samples.imu[-1, 0] - 90).nonzero()[0][:2]
+    samples.imu[blow, 1] -= 50  # a knock near the end, for the impact's page
     database = folder / f"{hours}h.db"
     store_drive(database, [samples], "benchmark")
     return database
@@ -73,24 +81,30 @@ def _stored_drive(folder: Path, hours: int) -> Path:
 def _page_times(folder: Path, one_hour: Path, trips: int) -> list[str]:
     database = copyfile(one_hour, folder / f"{trips}.db")
     add_summaries(database, trips - 1, drivers=10, vehicles=5, weeks=52)
-    command = [EDGE, "serve", "--db", database, "--port", "0"]
+    password_file = folder / "password"
+    password_file.touch(0o600)
+    password_file.write_text(PASSWORD)
+    command = [EDGE, "serve", "--db", database, "--port", "0", "--password-file", password_file]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            port = int(re.findall(r":(\d+)/", server.stdout.readline())[0])
-            times_ms = [[_answer_ms(port, page) for _ in range(REPEATS)] for page in PAGES]
+            url = re.findall(r"http://[\d.:]+", server.stdout.readline())[0]
+            browser = build_opener(HTTPCookieProcessor(), ProxyHandler({}))
+            browser.addheaders = [("Origin", url)]
+            _answer_ms(browser, f"{url}/sign-in", f"password={PASSWORD}")
+            forms_ms = [  # each includes the page that follows
+                [_answer_ms(browser, url + page, form.format(n)) for n in range(REPEATS)]
+                for page, form in FORMS.items()
+            ]
+            pages_ms = [[_answer_ms(browser, url + page) for _ in range(REPEATS)] for page in PAGES]
         finally:
             server.terminate()
-    return [f"{statistics.median(each):.0f} ({max(each):.0f})" for each in times_ms]
+    return [f"{statistics.median(each):.0f} ({max(each):.0f})" for each in pages_ms + forms_ms]
 
 
-def _answer_ms(port: int, page: str) -> float:
+def _answer_ms(browser: OpenerDirector, url: str, form: str | None = None) -> float:
     start_s = time.perf_counter()
-    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request("GET", page)
-        response = connection.getresponse()
+    with browser.open(url, form.encode() if form else None) as response:
         response.read()
-    if response.status != 200:
-        raise SystemExit(f"{page} answered {response.status}")
     return 1000 * (time.perf_counter() - start_s)
 
 
