@@ -31,25 +31,29 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(handle)
-        os.replace(draft, target)
-        with suppress(OSError), _opened(target.parent) as folder:  # some file systems cannot
-            os.fsync(folder)  # or a power cut could bring the old file back
+        rename_durably(Path(draft), target)
     finally:
         Path(draft).unlink(missing_ok=True)
 
 
+def rename_durably(draft: Path, target: Path) -> None:
+    os.replace(draft, target)
+    with suppress(OSError), _opened(target.parent) as folder:  # some file systems cannot
+        os.fsync(folder)  # or a power cut could bring the old file back
+
+
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A private temporary folder. It also clears away those that killed runs left behind.
 
     A folder is in use for as long as some process holds a lock on it.
     """
-    for left in Path(tempfile.gettempdir()).glob("edge-scratch-*"):
+    for left in Path(parent or tempfile.gettempdir()).glob("edge-scratch-*"):
         with suppress(OSError), _locked(left):  # in use, or another user's
             if any(left.iterdir()):  # an empty one may be new, and about to be locked
                 shutil.rmtree(left)
     with (
-        tempfile.TemporaryDirectory(prefix="edge-scratch-") as folder,
+        tempfile.TemporaryDirectory(prefix="edge-scratch-", dir=parent) as folder,
         _locked(Path(folder), wait=True),
     ):
         yield Path(folder)

@@ -13,6 +13,7 @@ from edge.cli.progress import Progress
 from edge.config import Config
 from edge.errors import EdgeError
 from edge.maps import CREDIT, map_path
+from edge.maps.defaults import country_code
 from edge.maps.file import About, RoadMap
 
 _USAGE = """%(prog)s build EXTRACT... -o F [--country CODE]
@@ -58,13 +59,11 @@ def _build(args: argparse.Namespace, config: Config) -> tuple[Path, About]:
         raise EdgeError("build needs an OpenStreetMap extract, such as germany-latest.osm.pbf")
     if args.country and not re.fullmatch("[A-Za-z]{2}", args.country):
         raise EdgeError(f"--country takes two letters, such as DE, not {args.country!r}")
-    target = args.output or map_path(config)
-    if not args.output and not target.parent.is_dir():
-        raise EdgeError("name the map to write with -o F")
+    target = _target(args, config)
     from edge.maps.build import build
 
     extracts = [Path(source) for source in dict.fromkeys(args.sources)]
-    country = args.country and args.country.upper().replace("UK", "GB")
+    country = args.country and country_code(args.country)
     with Progress("building") as progress:
         return target, build(extracts, target, country, progress.advance)
 
@@ -74,9 +73,15 @@ def _install(args: argparse.Namespace, config: Config) -> tuple[Path, About]:
         raise EdgeError("install needs a map from `edge map build`, as a file or a URL")
     from edge.maps.install import install
 
-    target = args.output or map_path(config)
+    target = _target(args, config)
     with Progress("installing") as progress:
         return target, install(args.sources[0], target, progress.advance)
+
+
+def _target(args: argparse.Namespace, config: Config) -> Path:
+    if not args.output and not map_path(config).parent.is_dir():
+        raise EdgeError(f"there is no {map_path(config).parent}: name the map to write with -o F")
+    return Path(args.output or map_path(config))
 
 
 def _describe(path: Path, about: About) -> list[str]:

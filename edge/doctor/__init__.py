@@ -37,6 +37,7 @@ def _findings(
         "gps": readings.gps,
         "buzzer": readings.buzzer,
         "models": system.models(config),
+        **system.road_map(config),
         "disk": disk.disk(config, host),
         "database": disk.database(config),
         "clock": devices.clock(readings),

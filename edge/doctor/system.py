@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 
 from edge.behaviour.models import load_models
 from edge.config import Config
@@ -11,6 +12,7 @@ from edge.install import boot
 from edge.install.board import read_text, supported_board
 from edge.install.plan import ENABLED
 from edge.install.validation import check_paths
+from edge.maps import map_path, open_map
 from edge.status import BOX_FOLDER, STALE_AFTER_S, NotRunning, Part, Status, read_status
 
 _RUN_SETUP = "run sudo edge setup --reboot"
@@ -89,6 +91,18 @@ def models(config: Config) -> Part:
         return Part("warning", f"there is no style model, so rules judge the style; {advice}")
     names = [name for name in ("style", "road", "propensity") if getattr(loaded, name)]
     return Part("ok", f"{', '.join(names)} ({loaded.digest})")
+
+
+def road_map(config: Config) -> dict[str, Part]:
+    """Nothing, on a box that was never given a map."""
+    if not (config.driving.map or os.path.exists(map_path(config))):
+        return {}
+    try:
+        with closing(open_map(map_path(config))) as opened:
+            about = opened.about
+    except EdgeError as error:
+        return {"map": Part("failed", f"{error}; speed limits are unknown")}
+    return {"map": Part("ok", f"{about.ways:,} ways, data of {about.data_date or 'unknown date'}")}
 
 
 def _daemon_status(config: Config) -> Status:

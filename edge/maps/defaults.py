@@ -76,3 +76,8 @@ def default_kmh(country: str, zone: str) -> float:
     if zone in Defaults._fields:
         return float(getattr(DEFAULTS_KMH.get(country, Defaults()), zone))
     return _SPECIAL_KMH.get((country, zone), nan)
+
+
+def country_code(letters: str) -> str:
+    """The ISO code, also for the two countries that people often write otherwise."""
+    return {"UK": "GB", "FL": "LI"}.get(letters.upper(), letters.upper())

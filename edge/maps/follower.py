@@ -41,6 +41,8 @@ class Follower:
         self._earlier: Fix | None = None
         self._since_town_m = inf
         self._strayed_s = -inf
+        self._fresh_s = _FRESH_S  # longer for a logger that writes few fixes
+        self._elapsed_s = 0.0  # between the last two fixes
 
     def second(self, time_s: float, fix: Fix | None, speed_mps: float, yaw_rps: float) -> Match:
         """`fix` is the newest one, and the speed and yaw rate are this second's."""
@@ -48,10 +50,12 @@ class Follower:
             return NO_MATCH
         is_standing = speed_mps < _MOVING_MPS
         if fix.time_s == self._matched_s:
-            if time_s - fix.time_s > _FRESH_S and not is_standing:
+            if time_s - fix.time_s > self._fresh_s and not is_standing:
                 self._match = NO_MATCH
             return self._match._replace(bends=())
         elapsed_s, self._matched_s = fix.time_s - self._matched_s, fix.time_s
+        usual_s, self._elapsed_s = min(elapsed_s, self._elapsed_s, _FORGET_AFTER_S), elapsed_s
+        self._fresh_s = max(_FRESH_S, usual_s + 1)
         if elapsed_s > _FORGET_AFTER_S:
             self._matcher.forget()
             self._earlier, self._since_town_m = None, inf

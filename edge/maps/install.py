@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 
 from edge.errors import EdgeError
+from edge.files import rename_durably, scratch_folder
 from edge.maps.file import APPLICATION_ID, About, RoadMap, is_map
 
 _CHUNK_BYTES = 1 << 20
@@ -72,17 +72,17 @@ def install_stream(
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A path in a scratch folder beside `target`, which takes its name if all goes well."""
-    if target.exists() and not (target.is_file() and (is_map(target) or not target.stat().st_size)):
+    is_other = target.is_file() and target.stat().st_size and not is_map(target)
+    if (is_other and target.suffix != ".map") or (target.exists() and not target.is_file()):
         raise EdgeError(f"{target} exists and is not a map: remove it, or choose another name")
     target = target.resolve()
-    try:
-        scratch = tempfile.TemporaryDirectory(dir=target.parent, prefix=".edge-map-")
-    except OSError as error:
-        raise EdgeError(f"{target.parent}: {error.strerror}") from None
-    with scratch as folder:
-        draft = Path(folder, "map")
+    with ExitStack() as stack:
+        try:
+            draft = stack.enter_context(scratch_folder(target.parent)) / "map"
+        except OSError as error:
+            raise EdgeError(f"{target.parent}: {error.strerror}") from None
         yield draft
         draft.chmod(0o644)  # the box's services read it, whoever installs it
         with draft.open("rb") as file:
             os.fsync(file.fileno())
-        os.replace(draft, target)
+        rename_durably(draft, target)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from math import inf, isnan, nan
 from typing import NamedTuple
 
-from edge.maps.defaults import WALK_KMH, default_kmh
+from edge.maps.defaults import WALK_KMH, country_code, default_kmh
 from edge.units import KMH_PER_MPH
 
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
@@ -89,7 +89,7 @@ def speed_kmh(value: str) -> float:
 def _implicit(value: str) -> tuple[str, str]:
     """The country and the zone of a value such as DE:urban."""
     parts = _IMPLICIT.fullmatch(value.strip().lower())
-    return (parts[1].upper().replace("UK", "GB"), parts[2]) if parts else ("", "")
+    return (country_code(parts[1]), parts[2]) if parts else ("", "")
 
 
 def _limit_kmh(tags: Mapping[str, str], direction: str) -> float:

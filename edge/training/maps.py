@@ -1,7 +1,6 @@
 """Measures the live match on real drives, against Valhalla's match of each whole drive."""
 
 import csv
-import tempfile
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from edge.behaviour.models import Models
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
+from edge.files import scratch_folder
 from edge.maps.area import M_PER_UNIT, UNITS_PER_DEG, east_m_per_unit, point_of
 from edge.maps.file import RoadMap
 from edge.maps.tags import speed_kmh
@@ -70,22 +70,22 @@ class _Truth(NamedTuple):
 def figures(study: Study) -> Iterator[str]:
     folder = study.folder("maps")
     yield "Map"
-    with tempfile.TemporaryDirectory(prefix="edge-") as scratch:
-        for extract in sorted(folder.glob("*/map.osm.pbf")):
-            yield from _area(extract.parent, _built(extract, scratch), study.seed)
-        trips = sorted(study.folder("uah-driveset").glob("*/*km-*"))
-        yield from _uah(trips, _built(folder / "uah-routes.osm.pbf", scratch))
+    for extract in sorted(folder.glob("*/map.osm.pbf")):
+        yield from area_figures(extract.parent, study.seed)
+    trips = sorted(study.folder("uah-driveset").glob("*/*km-*"))
+    yield from _uah(trips, _built(folder / "uah-routes.osm.pbf"))
 
 
-def _built(extract: Path, scratch: str) -> RoadMap:
+def _built(extract: Path) -> RoadMap:
     from edge.maps.build import build
 
-    target = Path(scratch, f"{extract.parent.name}.map")
-    build([extract], target)
-    return RoadMap(target)
+    with scratch_folder() as scratch:
+        build([extract], scratch / "roads.map")
+        return RoadMap(scratch / "roads.map")  # it stays readable while it is open
 
 
-def _area(folder: Path, road_map: RoadMap, seed: int) -> Iterator[str]:
+def area_figures(folder: Path, seed: int = 0) -> Iterator[str]:
+    road_map = _built(folder / "map.osm.pbf")
     clean: Counter[str] = Counter()
     spoilt: Counter[str] = Counter()
     for number, path in enumerate(sorted(folder.glob("*-truth.csv"))):

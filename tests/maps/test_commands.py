@@ -1,13 +1,24 @@
 """The map through edge-replay, edge rejudge and edge-daemon."""
 
 import csv
+import re
 import sqlite3
 
 import pytest
 
+from edge.behaviour.models import Models
 from edge.cli.main import daemon_main
+from edge.config import Config
+from edge.config.driving import DrivingSettings
+from edge.config.storage import StorageSettings
+from edge.daemon.map_watch import MapWatch
+from edge.doctor import system
+from edge.maps.install import install
+from edge.pipeline import Pipeline
+from edge.training.maps import area_figures
 from tests.maps import towns
 from tests.maps.towns import drive, way
+from tests.pipeline.driving import cut
 
 ROUTE = [(0, 0), (2400, 0)]
 NAME = '=Haupt, "straße"'
@@ -86,3 +97,32 @@ def test_the_demo_shows_the_map_at_work(replay):
     assert trip["end_address"] == "Orchard Way, Applegarth"
     assert {"overspeed", "bend"} <= {alert["kind"] for alert in trip["alerts"]}
     assert trip["score_parts"]["speed"] < 100
+
+
+def test_a_map_that_is_installed_while_the_box_runs_is_taken_up(road_map, tmp_path):
+    config = Config(storage=StorageSettings(database=tmp_path / "trips.db"))
+    watch = MapWatch()
+    assert (watch.current(config, 0), system.road_map(config)) == (None, {})
+    (tmp_path / "roads.map").write_bytes(b"junk")
+    assert (watch.current(config, 10), system.road_map(config)["map"].state) == (None, "failed")
+    install(road_map.path, tmp_path / "roads.map")
+    assert watch.current(config, 20).about == road_map.about
+    assert watch.current(config, 30) is watch.current(config, 40)
+    assert system.road_map(config)["map"].state == "ok"
+
+
+def test_a_trip_keeps_the_map_that_it_began_with(road_map):
+    pipeline = Pipeline(DrivingSettings(), Models(), None, "test", road_map=road_map)
+    first, second = cut(drive(ROUTE, 68), [30])
+    pipeline.process(first)
+    pipeline.road_map = None
+    assert "Gasse" in {second.road_name for second in pipeline.process(second).seconds}
+    assert pipeline.trip.judged_by["map"] == road_map.about.digest
+
+
+def test_real_drives_are_matched_as_well_as_the_manual_says(real_data):
+    lines = list(area_figures(real_data / "maps/kirchfeld"))
+    name, limit = map(float, re.findall(r"([\d.]+)%", lines[0]))
+    assert name > 97
+    assert limit > 99
+    assert all(" 0 from a wrong limit; 0 bend warnings" in line for line in lines)

@@ -116,3 +116,20 @@ def test_results_do_not_depend_on_block_size(follow):
     assert whole.beeps == ["overspeed"]
     for field in ("seconds", "alerts"):
         assert repr(getattr(pieces.results, field)) == repr(getattr(whole.results, field))
+
+
+def test_a_logger_with_a_fix_every_five_seconds_keeps_its_road(follow):
+    samples = drive(MAIN, 50)
+    outcome = follow([way(MAIN, name="Main")], samples._replace(fixes=samples.fixes[::5]))
+    assert {second.road_name for second in outcome.results.seconds[15:]} == {"Main"}
+
+
+def test_a_slip_road_off_a_motorway_is_still_motorway(follow):
+    slip = [(1000, 0), (1300, -40), (1500, -200)]
+    roads = [way(MAIN, "motorway"), way(slip, "primary_link", maxspeed="70", oneway="yes")]
+    assert spans(follow(roads, drive([(0, 0), *slip], 70)), "road") == ["motorway"]
+
+
+def test_fixes_far_from_the_road_give_its_limit_but_no_beep(follow):
+    outcome = follow([way(MAIN, "primary", maxspeed="50")], drive(MAIN, 80, lambda _: (0, 26)))
+    assert (outcome.results.seconds[-1].limit_kmh, outcome.beeps) == (50, [])
