@@ -1,5 +1,6 @@
 #!/bin/sh
-# Replay the demo under emulated arm64 Python, and require the same events and styles as here.
+# Under arm64 Python on an emulated Cortex-A53, the oldest core of any supported Pi: import every
+# extra, and replay the demo, requiring the same events and styles as here.
 # Usage: tests/arm64/run.sh [bookworm] [trixie]     (default: both)
 # Needs Debian with qemu-user-static, and the project installed for $PYTHON. Needs no root.
 set -eu
@@ -30,27 +31,23 @@ unpack_python() {
     echo "Dir::Etc::parts \"$apt/none\";" >>"$apt/apt.conf"
     APT_CONFIG=$apt/apt.conf apt-get "$@" update --error-on=any
     APT_CONFIG=$apt/apt.conf apt-get "$@" install --download-only --no-install-recommends \
-        "python$version" libstdc++6
+        "python$version" python3-systemd libstdc++6
     for package in "$apt"/archives/*.deb; do dpkg-deb -x "$package" "$sysroot"; done
     [ -e "$sysroot/lib" ] || ln -s usr/lib "$sysroot/lib"
     rm -rf "$apt"
-    # LiteRT crashes on this machine's cpuinfo, so show it a Pi 4's.
+    # LiteRT crashes on this machine's cpuinfo, so show it a Pi 3's.
     for core in 0 1 2 3; do
         printf 'processor\t: %s\nFeatures\t: fp asimd evtstrm crc32 cpuid\n' $core
         printf 'CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\n'
-        printf 'CPU part\t: 0xd08\nCPU revision\t: 3\n\n'
+        printf 'CPU part\t: 0xd03\nCPU revision\t: 3\n\n'
     done >"$sysroot/proc/cpuinfo"
 }
 
-# Wheels only: this also shows that a Pi needs no compiler for the core.
 unpack_wheels() {
-    platforms='--platform manylinux2014_aarch64'
-    for glibc in $(seq 17 36); do platforms="$platforms --platform manylinux_2_${glibc}_aarch64"; done
-    echo "$requirements" >"$work/requirements.txt"
-    # shellcheck disable=SC2086
+    # shellcheck disable=SC2086  # a word a line
     "$PYTHON" -m pip install --quiet --root-user-action=ignore --no-warn-conflicts --no-compile \
-        --only-binary :all: $platforms --python-version "$version" --target "$work/wheels" \
-        -r "$work/requirements.txt"
+        --target "$work/wheels" $requirements
+    ln -s "$sysroot/usr/lib/python3/dist-packages/systemd" "$work/wheels"
 }
 
 command -v qemu-aarch64-static >/dev/null || fail "install Debian's qemu-user-static"
@@ -70,6 +67,9 @@ for release in "$@"; do
         unpack_wheels
         echo "$requirements" >"$work/ready"
     fi
-    "$PYTHON" -m tests.arm64.compare env "PYTHONPATH=$PWD:$work/wheels" \
-        qemu-aarch64-static -L "$sysroot" -cpu cortex-a72 "$sysroot/usr/bin/python$version" -S
+    set -- env "PYTHONPATH=$PWD:$work/wheels" \
+        qemu-aarch64-static -L "$sysroot" -cpu cortex-a53 "$sysroot/usr/bin/python$version" -S
+    # shellcheck disable=SC2086
+    "$@" tests/arm64/import_extras.py $requirements
+    "$PYTHON" -m tests.arm64.compare "$@"
 done
