@@ -77,6 +77,7 @@ class Daemon:
         self.buzzer.close()
         self.storage.close(_WAIT_AT_EXIT_S)
         self._settings.close()
+        self.monitor.faults.close()
         self._devices.folder.close()
 
     def _judge(self, pipeline: Pipeline) -> Results:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from edge.behaviour.models import Models
 from edge.config import Config
 from edge.daemon.devices import Devices
+from edge.daemon.fault_recorder import FaultRecorder
 from edge.daemon.health import HealthReporter, Supply
 from edge.daemon.storage import Storage
 from edge.hardware.beep_requests import take_request
@@ -40,6 +41,7 @@ class Monitor:
         self._models_health = _models_health(config, models)
         self._supply, self._reporter = Supply(host), HealthReporter(self._buzzer.play)
         self._started_s = self._parked_since_s = host.clock.now()
+        self.faults = FaultRecorder(config.storage.database, self._folder, self._started_s)
         self._due_s = -math.inf
         self._totals: deque[_Totals] = deque(maxlen=_RATE_WINDOW)
         self._motion: Motion | None = None
@@ -73,6 +75,8 @@ class Monitor:
         is_sensing = has_imu or (parts["imu"].state == "off" and self._gps.is_talking)
         in_trip = pipeline is not None and pipeline.trip is not None
         self._reporter.update(parts, now_s, is_sensing and pipeline is not None, in_trip)
+        if not self._is_simulated:
+            self.faults.update(parts, now_s, self._gps.utc_offset_s)
         with suppress(OSError):  # a full tmpfs must not stop the box
             write_status(self._folder, self._status(now_s, pipeline, parts))
             # Without a fix, and with an IMU that is dead or feels motion, it may well be driving.
