@@ -43,6 +43,11 @@ class Coverage:
         self.imu_usable = 0 < period_s < SLOWEST_PERIOD_S
         self.imu_fast = 0 < period_s < FAST_PERIOD_S
 
+    def gps_fix(self, time_s: float, last_s: float, patience_s: float) -> None:
+        """A gap's last seconds may have been skipped, so its whole length is reported here."""
+        if last_s > -inf and time_s - last_s > patience_s + 1:
+            self._report("gps", last_s, time_s)
+
     def second(self, now_s: float, gps_last_s: float, gps_patience_s: float) -> list[Gap]:
         """The gaps that began, grew or ended since the last call."""
         self._began_s = min(self._began_s, now_s - 1)

@@ -1,8 +1,9 @@
 """Fuses the IMU and the GPS into the vehicle's motion, ten times a second.
 
 Time moves in steps of 0.1 s. Each step takes the IMU's mean sample, if there is one, and then the
-fixes that arrived in it. Every tenth step closes a second. Steps go on while the sensors are
-silent, so that trips can end, but a long silence is skipped.
+fixes that arrived in it. Every tenth step closes a second. Time in which no sensor can
+tell anything is skipped, so that the cost follows the samples. Only the moments at which a trip
+may time out are kept.
 """
 
 from collections import deque
@@ -17,16 +18,18 @@ from edge.motion.inertial import Inertial, Signals
 from edge.motion.mount import DEFAULT_LAG_S
 from edge.motion.rest import Rest
 from edge.motion.speed import SpeedEstimator
-from edge.motion.steps import STEPS_PER_S, StepAverager, step_of
+from edge.motion.steps import STEP_S, STEPS_PER_S, StepAverager, step_of
 from edge.results import LONGEST_TUNNEL_S, TRIP_ENDS_AFTER_S, Gap, Motion, Second
 from edge.samples import Array, Block, Fix
 
 _HOLD_S = 0.4  # a slow IMU's sample is used for this long
 _BRIEF_IMU_GAP_S = 3  # in a shorter one, the GPS's late accelerations would repeat a manoeuvre
 _STALE_FIX_S = 0.5  # it was handed over too late to be placed in time
-# After this much silence nothing is left to time out, but for a trip that ended in a tunnel.
-_SKIP_AFTER_STEPS = (TRIP_ENDS_AFTER_S + 10) * STEPS_PER_S
-_TUNNEL_STEPS = range((LONGEST_TUNNEL_S + 10) * STEPS_PER_S, (LONGEST_TUNNEL_S + 12) * STEPS_PER_S)
+# Steps since a sensor was last heard, in which a trip ends: at a stop, and in a tunnel.
+_TIME_OUTS = tuple(
+    range((after_s + 8) * STEPS_PER_S, (after_s + 10) * STEPS_PER_S)
+    for after_s in (TRIP_ENDS_AFTER_S, LONGEST_TUNNEL_S + 2)
+)
 _new_tuple = tuple.__new__  # twice as quick as a named tuple's own constructor
 
 
@@ -87,13 +90,9 @@ class Fusion:
                 self._sample, self._heard_step = mean, step
                 coverage.imu_step(count, first_s, last_s)
                 number, count, first_s, last_s, mean = next(steps, no_more)
-            elif step - self._heard_step > _SKIP_AFTER_STEPS and step < fix_step:
-                silent_steps = step - self._heard_step
-                if silent_steps not in _TUNNEL_STEPS:
-                    is_early = silent_steps < _TUNNEL_STEPS.start
-                    wake_step = self._heard_step + _TUNNEL_STEPS.start if is_early else end
-                    step, self._motion = min(number, fix_step, wake_step, end), []
-                    continue
+            elif step < fix_step and (wake_step := self._wake_step(step, end)) > step:
+                step, self._motion = min(number, fix_step, wake_step, end), []
+                continue
             step += 1
             now_s = step / STEPS_PER_S
             if coverage.imu_usable and now_s - coverage.imu_last_s <= _HOLD_S:
@@ -139,6 +138,19 @@ class Fusion:
             notes.append("no gyro: yaw rate comes from the GPS course, and style from the rule")
         return notes
 
+    def _wake_step(self, step: int, end: int) -> int:
+        """The next step that matters if the sensors stay silent; `step` itself if it does."""
+        silent_steps = step - self._heard_step
+        has_imu = self._heard_step * STEP_S - self.coverage.imu_last_s < TRIP_ENDS_AFTER_S
+        # An IMU that has dropped out is waited for. A GPS alone is, until its fix is overdue.
+        waited_s = (
+            TRIP_ENDS_AFTER_S if has_imu and self.coverage.imu_usable else self.gps.lost_after_s
+        )
+        if silent_steps < (waited_s + 1) * STEPS_PER_S:
+            return step
+        time_out = next((steps for steps in _TIME_OUTS if silent_steps < steps.stop), None)
+        return self._heard_step + time_out.start if time_out else end
+
     def _advance_on_gps(self, now_s: float) -> Signals:
         self.inertial.skip()
         leg = self.gps.leg
@@ -154,6 +166,7 @@ class Fusion:
         if is_stale or self.gps.is_frozen(fix):
             return
         self._heard_step = step
+        self.coverage.gps_fix(fix.time_s, self.gps.last_s, self.gps.lost_after_s)
         speed_mps, leg = self.gps.add(fix)
         calibration = self.inertial.calibration
         age_s = now_s - fix.time_s + (calibration.gps_lag_s if calibration else DEFAULT_LAG_S)

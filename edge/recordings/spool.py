@@ -50,11 +50,11 @@ class Spool:
         rows = self._read(first, bisect_left(self._index_s, end_s))
         return rows[slice(*np.searchsorted(rows[:, 0], [start_s, end_s]))]
 
-    def next_s(self, start_s: float = -math.inf) -> float:
-        """The first time at or after `start_s`; infinity if there is none."""
+    def next_s(self, start_s: float = -math.inf, skipped: int = 0) -> float:
+        """The first time at or after `start_s`, or a few rows on; infinity if there is none."""
         first = max(bisect_left(self._index_s, start_s) - 1, 0)
-        time_s = self._read(first, first + 2)[:, 0]
-        return float(np.min(time_s[time_s >= start_s], initial=math.inf))
+        time_s = self._read(first, first + 3)[:, 0]
+        return float(np.min(time_s[time_s >= start_s][skipped:], initial=math.inf))
 
     def _read(self, first: int, end: int) -> Array:
         stride_bytes = _INDEXED_EVERY * self._columns * 8

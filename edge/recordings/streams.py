@@ -10,6 +10,7 @@ from edge.recordings.spool import Spool
 from edge.samples import ACCEL, GYRO, Array, Block, Fix
 
 BLOCK_S = 120
+_FIXES_IN_A_BLOCK = 120
 LAT, LON, SPEED, COURSE = 1, 2, 3, 4  # columns of `gps`, which are those of a Fix
 _NEAR_S = 0.5  # a sensor's value is not carried further than this to meet the accelerometer's time
 
@@ -46,7 +47,7 @@ class Streams:
         end_s = self.start_s
         while (next_s := self._next_s(end_s)) < math.inf:
             start_s = max(math.floor(next_s) - 1, end_s)
-            end_s = start_s + BLOCK_S
+            end_s = start_s + self._length_s(start_s)
             yield start_s, end_s
 
     def imu(self, start_s: float, end_s: float) -> Array:
@@ -67,6 +68,14 @@ class Streams:
         rows[:, 0] += self.gps_shift_s
         rows[:, COURSE] %= 360
         return rows
+
+    def _length_s(self, start_s: float) -> float:
+        """A slow GPS log takes as long as it needs to fill a block."""
+        on_gps_clock_s = self.gps.next_s(start_s - self.gps_shift_s, _FIXES_IN_A_BLOCK)
+        full_s = min(on_gps_clock_s, self.gps.last_s) + self.gps_shift_s
+        return BLOCK_S * (
+            max(min(full_s, self.accel.next_s(start_s)) - start_s, BLOCK_S) // BLOCK_S
+        )
 
     def _next_s(self, start_s: float) -> float:
         next_fix_s = self.gps.next_s(start_s - self.gps_shift_s) + self.gps_shift_s

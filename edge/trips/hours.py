@@ -4,6 +4,7 @@ The GPS may give the date only late in a trip. So the spells of driving are kept
 clock, and are laid over the nights afresh for each summary.
 """
 
+from bisect import bisect_right
 from math import isnan
 
 from edge.config.driving import DrivingSettings
@@ -55,7 +56,7 @@ class HoursTally:
         total_s = 0.0
         for dusk_utc_s, dawn_utc_s in self._night.spans(first.date(), last.date(), zone):
             dusk_s, dawn_s = dusk_utc_s - utc_offset_s, dawn_utc_s - utc_offset_s
-            if dusk_s < end_s and start_s < dawn_s:
-                spells = zip(self._spell_starts_s, self._spell_ends_s, strict=True)
-                total_s += sum(max(0, min(to, dawn_s) - max(at, dusk_s)) for at, to in spells)
+            starts_s, ends_s = self._spell_starts_s, self._spell_ends_s
+            for spell in range(bisect_right(ends_s, dusk_s), bisect_right(starts_s, dawn_s)):
+                total_s += min(ends_s[spell], dawn_s) - max(starts_s[spell], dusk_s)
         return round(total_s)

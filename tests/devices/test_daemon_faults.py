@@ -136,9 +136,12 @@ def test_trips_keep_their_order_and_length_whatever_the_wall_clock_does(db, monk
             box.finish()
     first, second = box.trips()
     assert first["uuid"] != second["uuid"]
-    assert (first["duration_s"], second["duration_s"]) == pytest.approx((40, 40), abs=2)
-    assert first["start_utc_s"] == pytest.approx(START_UTC_S, abs=2)
-    assert second["start_utc_s"] == pytest.approx(START_UTC_S + 7200, abs=2)
+    # The second has an estimated first stretch, from where the first one ended.
+    ends_utc_s = [
+        trip["start_utc_s"] + trip["duration_s"] - START_UTC_S for trip in (first, second)
+    ]
+    assert ends_utc_s == pytest.approx([40, 7240], abs=2)
+    assert first["duration_s"] == pytest.approx(40, abs=2)
 
 
 @pytest.fixture

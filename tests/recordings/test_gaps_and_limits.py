@@ -109,3 +109,13 @@ def test_memory_does_not_grow_with_the_recording(tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.25 * peaks[0]
+
+
+def test_work_follows_the_samples_and_not_the_time_between_them(saved):
+    rows = [f"{forms.START_UTC_S + 170 * n},{46 + n / 50},2,47" for n in range(500)]
+    recording = open_recording(saved(["time_s,lat,lon,speed_kmh", *rows]))
+    judgement = api.judge(recording)
+    assert len(list(recording.blocks())) < 10 and len(judgement.motion) < 50 * 500
+    (trip,) = judgement.trips
+    assert trip.summary.distance_m == pytest.approx(499 * 2224, rel=0.01)
+    assert [gap.duration_s for gap in trip.gaps if gap.device == "gps"][:499] == [170] * 499
