@@ -89,6 +89,7 @@ def _describe(path: Path, about: About) -> list[str]:
     if about.data_date:
         days = (date.today() - date.fromisoformat(about.data_date)).days
         age = f"of {about.data_date}" + f", {days:,} days old" * (days > 1)
+    countries = dict.fromkeys(filter(None, (*about.countries, about.country)))
     return [
         f"{path}: map {about.digest}, {path.stat().st_size / 1e6:.1f} MB, built {about.built_date}",
         f"  from    {', '.join(about.extracts)}: data {age}",
@@ -96,7 +97,7 @@ def _describe(path: Path, about: About) -> list[str]:
         f"longitude {about.west_deg:.3f} to {about.east_deg:.3f}",
         f"  holds   {about.ways:,} ways ({about.road_km:,.0f} km), "
         f"{about.ways_with_limit / about.ways:.0%} with a tagged limit; {about.places:,} places",
-        f"  country {about.country or 'not one that its tags name; see --country'}",
+        f"  law of  {', '.join(countries) or 'no country that its tags name; see --country'}",
         f"  {CREDIT}, ODbL",
     ]
 

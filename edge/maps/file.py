@@ -1,12 +1,15 @@
 """The map file: its format, and reading what is near.
 
 It is a SQLite database that never changes once it is built. R*Trees find the pieces of road and the
-places around a spot, so a country's map needs no more memory than a village's.
+places around a spot, so a country's map needs no more memory than a village's. A checksum
+at its end shows damage that SQLite cannot see, such as a changed limit.
 """
 
 import functools
+import hashlib
 import json
 import logging
+import os
 import sqlite3
 import struct
 from collections.abc import Container, Iterator
@@ -50,6 +53,7 @@ COUNTRY_CELL_UNITS = 2_500_000  # a quarter of a degree
 OVERLAPS = "east >= ? AND west <= ? AND north >= ? AND south <= ?"  # takes a Box
 _PIECES_IN = f"SELECT pieces.* FROM piece_boxes CROSS JOIN pieces USING (id) WHERE {OVERLAPS}"
 _CELLS_PER_LOCALITY = 2  # each way: the nearest place is looked up for squares of this many cells
+_CHECKSUM_BYTES = 32
 _DAMAGE = (sqlite3.Error, struct.error, ValueError, TypeError, IndexError)  # as bad bytes show
 
 _log = logging.getLogger(__name__)
@@ -70,7 +74,8 @@ class About(NamedTuple):
     ways_with_limit: int
     road_km: float
     places: int
-    country: str | None  # if it lies in one
+    countries: list[str]  # that its roads' tags name
+    country: str | None  # as given to the build, for where they name none
     credit: str = CREDIT
 
 
@@ -108,12 +113,7 @@ class RoadMap:
 
     def verify(self) -> None:
         """Read the whole file, and raise EdgeError if it is damaged."""
-        try:
-            checks = ("PRAGMA quick_check(1)", "SELECT rtreecheck('piece_boxes')")
-            is_sound = all(self._db.execute(check).fetchone() == ("ok",) for check in checks)
-        except _DAMAGE:
-            is_sound = False
-        if not is_sound:
+        if _checksum(self.path, but_last=_CHECKSUM_BYTES) != _tail(self.path):
             raise EdgeError(_damaged(self.path))
 
     def _read_area(self, cell: Cell) -> Area:
@@ -145,6 +145,28 @@ class RoadMap:
         if not self.problem:
             self.problem = _damaged(self.path)
             _log.warning("%s", self.problem)
+
+
+def seal(path: Path) -> None:
+    """Append the file's checksum. SQLite ignores what follows its last page."""
+    checksum = _checksum(path)
+    with path.open("ab") as file:
+        file.write(checksum)
+
+
+def _checksum(path: Path, but_last: int = 0) -> bytes:
+    digest, left = hashlib.sha256(), path.stat().st_size - but_last
+    with path.open("rb") as file:
+        while chunk := file.read(min(left, 1 << 20)):
+            digest.update(chunk)
+            left -= len(chunk)
+    return digest.digest()
+
+
+def _tail(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(-_CHECKSUM_BYTES, os.SEEK_END)
+        return file.read()
 
 
 def is_map(path: Path) -> bool:

@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
-from itertools import pairwise, starmap
+from itertools import pairwise, product, starmap
 from math import hypot, isnan
 from typing import NamedTuple
 
@@ -56,11 +56,8 @@ class MapWriter:
         return has_roads
 
     def finish(self, extracts: list[str], data_date: str | None, country: str | None) -> About:
-        db, votes = self._db, self._countries
-        # Near a border the tags name two countries, and neither is assumed.
-        rows = [(*cell, _majority(names) or "") for cell, names in votes.items()]
+        db, rows = self._db, _countries_by_cell(self._countries)
         db.executemany("INSERT INTO countries VALUES (?, ?, ?)", rows)
-        country = country or _majority(sum(votes.values(), Counter()))
         self._digest.update(repr((rows, country)).encode())
         corners = "SELECT min(south), min(west), max(north), max(east) FROM piece_boxes"
         south, west, north, east = (u / UNITS_PER_DEG for u in db.execute(corners).fetchone())
@@ -77,6 +74,7 @@ class MapWriter:
             ways_with_limit=self._ways_with_limit,
             road_km=round(self._length_m / 1000, 1),
             places=db.execute("SELECT count(*) FROM places").fetchone()[0],
+            countries=sorted({code for _, _, code in rows if code}),
             country=country,
         )
         db.execute("INSERT INTO about VALUES (?)", [json.dumps(about._asdict())])
@@ -138,5 +136,14 @@ def _cut(line: list[Point]) -> Iterator[tuple[list[Point], float]]:
             start, length_m = end, 0.0
 
 
-def _majority(votes: Counter[str]) -> str | None:
-    return next((name for name, n in votes.items() if n >= _CLEAR_MAJORITY * votes.total()), None)
+def _countries_by_cell(votes: dict[Point, Counter[str]]) -> list[tuple[int, int, str]]:
+    """A cell whose roads name no country goes by its neighbours. At a border, none is assumed."""
+    around: defaultdict[Point, Counter[str]] = defaultdict(Counter)
+    for (x, y), codes in votes.items():
+        for cell in product((x - 1, x, x + 1), (y - 1, y, y + 1)):
+            around[cell] += codes
+    return [(*cell, _clear_majority(codes)) for cell, codes in sorted((around | votes).items())]
+
+
+def _clear_majority(votes: Counter[str]) -> str:
+    return next((code for code, n in votes.items() if n >= _CLEAR_MAJORITY * votes.total()), "")

@@ -40,7 +40,7 @@ def test_build_and_info_say_what_it_covers(replay, extract, tmp_path):
     built = replay("edge", "map", "build", extract, "-o", tmp_path / "a.map", "--json")
     assert built == replay("edge", "map", "info", tmp_path / "a.map", "--json")
     assert (built["ways"], built["ways_with_limit"], built["road_km"]) == (2, 2, 1.4)
-    assert (built["places"], built["country"], built["data_date"]) == (1, "DE", "2024-03-09")
+    assert (built["places"], built["countries"], built["data_date"]) == (1, ["DE"], "2024-03-09")
     corners = [built[f"{side}_deg"] for side in ("south", "west", "north", "east")]
     assert corners == pytest.approx([*towns.degrees(0, 0), *towns.degrees(1000, 400)])
     text = replay("edge", "map", "info", tmp_path / "a.map")
@@ -112,6 +112,12 @@ def test_a_bad_extract_gets_one_line_and_leaves_the_old_map(replay, extract, bui
     assert sorted(os.listdir(built.parent)) == ["town.map", "town.osm"]
 
 
+def test_a_countrys_law_is_not_assumed_far_from_the_roads_that_name_it(tmp_path):
+    road_map = towns.road_map(tmp_path, [*WAYS, way([(300_000, 0), (300_100, 0)])])
+    spots = (point_of(*towns.degrees(x_m, 0)) for x_m in (0, 15_000, 300_000))
+    assert [road_map.area_at(spot).country for spot in spots] == ["DE", "DE", ""]
+
+
 def test_it_replaces_nothing_but_a_map(extract):
     with pytest.raises(EdgeError, match="exists and is not a map"):
         build([extract], extract)
@@ -138,7 +144,13 @@ def test_install_refuses_what_is_no_whole_map(built, server, tmp_path):
     target, whole = tmp_path / "roads.map", built.read_bytes()
     install(built, target)
     (tmp_path / "cut.map").write_bytes(whole[: len(whole) // 2])
-    causes = {"cut.map": "damaged map", "town.osm": "edge map build", "none": "not found"}
+    (tmp_path / "flipped.map").write_bytes(whole.replace(b"Mill Lane", b"Mall Lane"))
+    causes = {
+        "flipped.map": "damaged map",
+        "cut.map": "damaged map",
+        "town.osm": "edge map build",
+        "none": "not found",
+    }
     for name, cause in causes.items():
         with pytest.raises(EdgeError, match=f"{server}/{name}.*{cause}"):
             install(f"{server}/{name}", target)
