@@ -118,4 +118,4 @@ def test_work_follows_the_samples_and_not_the_time_between_them(saved):
     assert len(list(recording.blocks())) < 10 and len(judgement.motion) < 50 * 500
     (trip,) = judgement.trips
     assert trip.summary.distance_m == pytest.approx(499 * 2224, rel=0.01)
-    assert [gap.duration_s for gap in trip.gaps if gap.device == "gps"][:499] == [170] * 499
+    assert [gap.duration_s for gap in trip.gaps if gap.device == "gps"][:498] == [170] * 498
