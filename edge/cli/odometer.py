@@ -6,8 +6,8 @@ from edge.cli import options
 from edge.cli.formatting import print_list
 from edge.cli.logbook import add_units, unit_from
 from edge.errors import EdgeError
-from edge.local_time import local, parse_utc_s, zone_named
-from edge.store import logbook_edits, odometer, queries
+from edge.local_time import local, parse_utc_s
+from edge.store import hours, logbook_edits, odometer, queries
 from edge.store.database import Database, reading, writing
 from edge.units import M_PER_DISTANCE_UNIT
 
@@ -28,14 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     config = options.config_from(args)
-    unit, zone = unit_from(args, config), zone_named(config.driving.time_zone)
+    unit = unit_from(args, config)
     if len(args.words) != len(_WORDS_AFTER[args.action]):
         raise EdgeError(f"write: edge odometer {args.action} {' '.join(_WORDS_AFTER[args.action])}")
     if args.action != "list":
-        utc_s = parse_utc_s(args.at, zone) if args.at else None
         with writing(config.storage.database, create=args.action == "set") as db:
+            utc_s = parse_utc_s(args.at, hours.zone_now(db, config.driving)) if args.at else None
             _edit(db, args, utc_s, unit)
     with reading(config.storage.database) as db:
+        zone = hours.zone_now(db, config.driving)
         name_of = {box["id"]: box["vehicle"] for box in queries.boxes(db)}
         lines = [
             [

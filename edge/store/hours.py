@@ -10,7 +10,7 @@ from edge.local_time import DAY, WeeklyHours, Zone, local, midnight_utc_s, zone_
 from edge.results import Stint
 from edge.store import listing
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
-from edge.store.sql import Database, Row, select
+from edge.store.sql import Database, Row, scalar, select
 
 _MARGIN_S = 2 * 86400  # any time zone, and a trip that began the day before
 
@@ -51,12 +51,19 @@ def zone_of(trip: Row, settings: DrivingSettings) -> Zone:
     return zone_named(settings.time_zone or trip["time_zone"])
 
 
+def zone_now(db: Database, settings: DrivingSettings) -> Zone:
+    """For a time that belongs to no trip: the zone of the newest one."""
+    newest = "SELECT time_zone FROM trips ORDER BY sort_utc_s DESC LIMIT 1"
+    return zone_named(settings.time_zone or scalar(db, newest))
+
+
 def by_day(db: Database, settings: DrivingSettings, period: Period) -> list[Day]:
     """Oldest first. Trips without a date are left out."""
     condition, values = listing.where(period.roughly())
     sql = (
         f"SELECT driver, {VEHICLE} AS vehicle, start_utc_s, duration_s, time_zone, night_s,"
         f" coalesce(driving_s, duration_s) AS driving_s, standing_s FROM {TRIPS} WHERE {condition}"
+        " AND start_utc_s NOTNULL"
     )
     parts: defaultdict[tuple[date, str, str], list[Day]] = defaultdict(list)
     for trip in select(db, sql, values):

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from edge.config.driving import DrivingSettings
-from edge.local_time import Zone, local, zone_named
+from edge.local_time import Zone, local
 from edge.store import amendments, hours, odometer, places, queries
 from edge.store.amendments import Amendment
 from edge.store.hours import Period
@@ -52,7 +52,7 @@ def entries(db: Database, settings: DrivingSettings, period: Period, unit: str) 
     }
     found = []
     for name, steps in odometer.steps_by_vehicle(db).items():
-        zone = zone_named(settings.time_zone)
+        zone = hours.zone_now(db, settings)
         for step in steps if name in names else ():
             trip = trip_of.get(step.trip_id)
             if (step.trip_id and not trip) or (period.driver and step.kind != "trip"):

@@ -24,10 +24,12 @@ def _rate(count: str) -> str:
 
 _DRIVER = "lower(driver)"  # two boxes may have spelt one name differently
 _DISTANCE = "sum(distance_m) AS distance_m"
-_MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _mean("score"), _rate("event_count"))
+_DRIVING = "sum(coalesce(driving_s, duration_s)) AS driving_s"
+_MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _DRIVING, _mean("score"), _rate("event_count"))
 _ALL_SUMS = (
     *_MAIN_SUMS,
     "sum(duration_s) AS duration_s, sum(unplugged) AS unplugged",
+    "sum(night_s) AS night_s, sum(standing_s) AS standing_s",
     "sum(event_count) AS events, sum(alert_count) AS alerts, sum(impact_count) AS impacts",
     *(_mean(f"score_{part}") for part in SCORE_PARTS),
     *(_rate(f"{kind}_count") for kind in (*EVENT_KINDS, "alert")),

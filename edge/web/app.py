@@ -11,12 +11,22 @@ from werkzeug.exceptions import HTTPException
 from edge.config import Config
 from edge.config.changes import Follower
 from edge.errors import EdgeError
+from edge.local_time import local
 from edge.maps import map_path
 from edge.web import roles, templating
 from edge.web.guards import guard
-from edge.web.local_time import local
 from edge.web.login import require_sign_in
-from edge.web.pages import impacts, live, road_map, settings, summaries, trips, upkeep
+from edge.web.pages import (
+    impacts,
+    live,
+    logbook,
+    logbook_setup,
+    road_map,
+    settings,
+    summaries,
+    trips,
+    upkeep,
+)
 from edge.web.pages.context import NoTripsYet, reader_zone, referring_page
 
 MAX_FORM_BYTES = 100_000
@@ -31,7 +41,17 @@ def create_app(config: Config, file_table: Mapping[str, Any] | None = None) -> F
     templating.prepare(app.jinja_env, config.web, map_path(config))
     guard(app, config.web)
     require_sign_in(app, config)
-    for module in (live, trips, impacts, summaries, settings, upkeep, road_map):
+    for module in (
+        live,
+        trips,
+        impacts,
+        summaries,
+        settings,
+        upkeep,
+        road_map,
+        logbook,
+        logbook_setup,
+    ):
         app.register_blueprint(module.pages)
 
     @app.context_processor

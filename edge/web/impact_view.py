@@ -4,10 +4,10 @@ import math
 from datetime import UTC
 
 from edge.geo import bearing_deg, distance_m, wrap_deg
+from edge.local_time import Zone, local
 from edge.results import Second
 from edge.store import queries
 from edge.store.database import Database, Row
-from edge.web.local_time import Zone, local
 from edge.web.trip_view import with_trace
 
 _APPROACH_S = 30  # drawn on the map

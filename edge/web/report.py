@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader
 from edge.config.web import WebSettings
 from edge.errors import EdgeError
 from edge.files import written_whole
+from edge.local_time import Zone, local
 from edge.store.database import Database, reading
 from edge.store.queries import find_trip, parked_impacts
 from edge.web import templating
-from edge.web.local_time import Zone, local
 from edge.web.policy import content_policy
 from edge.web.trip_view import TripView, with_trace
 

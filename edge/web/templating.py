@@ -9,6 +9,8 @@ from jinja2 import Environment
 from edge import __version__
 from edge.config.web import WebSettings
 from edge.results import EVENT_KINDS, PROPENSITIES, SCORE_PARTS, STYLES, UNKNOWN
+from edge.store.places import from_to
+from edge.store.purposes import PURPOSES
 from edge.units import G_MPS2
 from edge.web import wording
 from edge.web.streets import streets_around
@@ -40,6 +42,8 @@ def prepare(environment: Environment, settings: WebSettings, road_map: Path | No
         TRIP_STYLES=TRIP_STYLES,
         EVENT_KINDS=EVENT_KINDS,
         PROPENSITIES=PROPENSITIES,
+        PURPOSES=PURPOSES,
+        from_to=from_to,
         SCORE_PARTS=SCORE_PARTS,
         STYLES=(*STYLES, UNKNOWN),
     )

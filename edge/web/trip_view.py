@@ -5,15 +5,15 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from edge.incidents import Incident, pair_up
+from edge.local_time import Zone, local
 from edge.results import CRASH, SERIOUS
 from edge.samples import TIME
-from edge.store import queries
+from edge.store import places, queries
 from edge.store.database import Database, Row
 from edge.store.labels import Label, trip_labels
 from edge.store.raw import impact_imu
 from edge.units import G_MPS2
 from edge.web import wording
-from edge.web.local_time import Zone, local
 from edge.web.trip_series import rounded, trip_series
 
 
@@ -21,6 +21,7 @@ class TripView:
     """All its times are on the clock of its start, even if the clocks change during it."""
 
     def __init__(self, db: Database, trip: Row, zone: Zone) -> None:
+        places.name_ends(db, [trip])
         self.trip = trip
         self.start = _without_clock_changes(local(trip["start_utc_s"], zone))
         self.end = self.local_at(trip["end_s"])

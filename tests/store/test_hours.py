@@ -119,6 +119,7 @@ def test_a_night_drive_is_split_at_the_vehicles_midnight(path, edge):
     late = trip(0, start_utc_s=utc_s("2026-06-01T21:00"), end_s=100 + 5 * HOUR_S, **hours, **place)
     hours = {"driving_s": 360, "night_s": 0, "standing_s": 1800}
     store(path, late, trip(1, start_utc_s=utc_s("2026-06-02T12:00"), **hours, **place))
+    store(path, trip(2, start_utc_s=None))
     rows = list(csv.reader(io.StringIO(edge("hours", "-o", "-"))))[1:]
     assert [[row[0], *row[3:]] for row in rows] == [
         ["2026-06-01", "3.0", "2.0", "0.0"],

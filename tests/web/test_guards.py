@@ -16,7 +16,7 @@ OWN = {"Origin": "http://localhost"}
 
 def routes(app, method):
     """Every route of the application, so that a new one cannot be forgotten."""
-    values = {"trip_id": 1, "impact_id": 1, "format_name": "gpx"}
+    values = {"name": "hours", "trip_id": 1, "impact_id": 1, "format_name": "gpx"}
     return [
         app.url_map.bind("").build(rule.endpoint, {k: values[k] for k in rule.arguments}, method)
         for rule in app.url_map.iter_rules()
@@ -87,7 +87,7 @@ def test_the_driver_changes_nothing_that_was_not_opened_to_them(
     assert client.get("/settings/backup").status_code == 403
     forms = sorted(routes(app, "POST"), key="/sign-out".__eq__)
     taken = {path for path in forms if client.post(path, headers=OWN).status_code != 403}
-    assert taken == {"/sign-in", "/sign-out", "/trips/1"}
+    assert taken == {"/sign-in", "/sign-out", "/trips/1", "/trips/1/logbook", "/who-drives"}
 
 
 def test_without_a_password_no_setting_changes(dashboard, database):

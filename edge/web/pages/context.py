@@ -9,10 +9,10 @@ from typing import Any, Literal
 from flask import abort, current_app, request
 
 from edge.config import Config, changes
+from edge.local_time import YEARS, Zone, local, midnight_utc_s, zone_named
 from edge.store import queries
 from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
-from edge.web.local_time import YEARS, Zone, local, midnight_utc_s, zone_named
 
 _CACHE_KB = 16_000  # holds the trips table, which a page reads several times
 

@@ -3,11 +3,11 @@
 from flask import Blueprint, abort, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from edge.local_time import local
 from edge.store import listing, queries
 from edge.store.database import Database, Row
 from edge.store.deletion import delete_impact
 from edge.web.impact_view import ImpactView
-from edge.web.local_time import local
 from edge.web.pages.context import (
     one_deletion_at_a_time,
     read_database,

@@ -10,8 +10,8 @@ from edge.config.driving import MUTABLE_KINDS, DrivingSettings
 from edge.errors import EdgeError
 from edge.hardware.beep_requests import request_pattern
 from edge.hardware.patterns import PATTERNS, beats
+from edge.local_time import local
 from edge.web import roles
-from edge.web.local_time import local
 from edge.web.pages import context
 
 pages = Blueprint("settings", __name__, url_prefix="/settings")

@@ -12,11 +12,11 @@ from flask.typing import ResponseReturnValue
 from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
 from edge.coaching import coach
 from edge.errors import EdgeError
+from edge.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
 from edge.store import listing, queries, totals
 from edge.store.database import Database, Row, transaction
 from edge.store.edits import name_vehicle
 from edge.store.queries import TripFilter
-from edge.web.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
 from edge.web.pages import context
 
 pages = Blueprint("summaries", __name__)

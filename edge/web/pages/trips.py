@@ -15,7 +15,7 @@ from flask.typing import ResponseReturnValue
 from edge.errors import EdgeError
 from edge.exports import FORMATS, export_trips
 from edge.maps import map_path
-from edge.store import listing, queries
+from edge.store import hours, listing, places, queries
 from edge.store.database import Database, Row, transaction
 from edge.store.deletion import delete_trip
 from edge.store.edits import set_driver
@@ -60,9 +60,11 @@ def index() -> str:
         page = min(max(request.args.get("page", 1, int), 1), last_page)
         skipped = (page - 1) * TRIPS_A_PAGE
         trips = context.dated(listing.trips(db, which, only, order, TRIPS_A_PAGE, skipped))
+        places.name_ends(db, trips)
         return render_template(
             "trips.html",
             days=_by_day(trips) if order == "newest" else [(None, trips)] * bool(trips),
+            under_way=any(trip["journal_key"] and not trip["user_driver"] for trip in trips),
             order=order,
             order_choices=_ORDERS,
             undated=listing.undated(db, which, only),
@@ -86,6 +88,7 @@ def show(trip_id: int, problem: str | None = None) -> str:
             view=view,
             problem=problem,
             formats=_formats(view),
+            driven_that_day_s=hours.driven_that_day_s(db, context.config().driving, view.trip),
             label_values=LABEL_VALUES,
             driver_names=queries.driver_names(db),
         )
@@ -156,5 +159,8 @@ def _trip(db: Database, trip_id: int) -> Row:
 
 def _formats(view: TripView) -> list[str]:
     """The exports that this trip can give."""
-    needs = {"csv": has_samples(view.trip), "parquet": view.series is not None}
+    needs = {
+        "csv": has_samples(view.trip) and not view.trip["route_hidden"],
+        "parquet": view.series is not None,
+    }
     return [name for name in _INSTALLED_FORMATS if needs.get(name, view.has("lat"))]

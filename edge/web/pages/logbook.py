@@ -1,0 +1,107 @@
+"""The logbook, and the two taps that a driver makes: a trip's purpose, and who drives."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from flask import Blueprint, Response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from edge.errors import EdgeError
+from edge.exports.logbook import hours_csv, logbook_csv
+from edge.local_time import local
+from edge.store import hours, logbook, logbook_edits, queries, shifts
+from edge.store.database import Database, transaction
+from edge.store.hours import Period
+from edge.web import roles
+from edge.web.pages import context
+
+pages = Blueprint("logbook", __name__)
+
+
+@pages.get("/logbook")
+def index() -> str:
+    settings, unit = context.config().driving, distance_unit()
+    with context.read_database() as db:
+        period = _period(db)
+        book = logbook.entries(db, settings, period, unit)
+        return render_template(
+            "logbook.html",
+            book=book,
+            totals=logbook.totals(book),
+            days=hours.by_day(db, settings, period),
+            period=period,
+            unit=unit,
+            earlier=period.first and _month_of(period.first - timedelta(days=1)),
+            later=period.last and _month_of(period.last + timedelta(days=1)),
+            filters=context.given("driver", "vehicle")
+            | {"from": period.first or "", "to": period.last or ""},
+            **context.filter_choices(db),
+        )
+
+
+@pages.get("/logbook/<any(logbook, hours):name>.csv")
+def download(name: str) -> Response:
+    settings, unit = context.config().driving, distance_unit()
+    with context.read_database() as db:
+        period = _period(db)
+        if name == "hours":
+            content = hours_csv(hours.by_day(db, settings, period))
+        else:
+            content = logbook_csv(logbook.entries(db, settings, period, unit), unit)
+    file = "-".join(map(str, filter(None, (name, period.first, period.last))))
+    headers = {"Content-Disposition": f"attachment; filename={file}.csv"}
+    return Response(content, mimetype="text/csv", headers=headers)
+
+
+@pages.post("/trips/<int:trip_id>/logbook")
+@roles.driver_may
+def edit_trip(trip_id: int) -> ResponseReturnValue:
+    changes = context.changed_fields()
+    if "route" in changes:
+        roles.require_owner()
+    with context.write_database() as db, transaction(db):
+        if "purpose" in changes:
+            logbook_edits.set_purpose(db, trip_id, changes["purpose"] or None)
+        if "note" in changes:
+            logbook_edits.set_note(db, trip_id, changes["note"])
+        if "route" in changes:
+            logbook_edits.show_route(db, trip_id, changes["route"] == "shown")
+    return redirect(context.referring_page(), 303)
+
+
+@pages.post("/who-drives")
+@roles.driver_may
+def tap_driver() -> ResponseReturnValue:
+    with context.write_database() as db:
+        shifts.tap(db, request.form.get("driver", "").strip() or None)
+    return redirect(context.referring_page(), 303)
+
+
+@pages.app_template_global()
+def who_drives() -> dict[str, Any] | None:
+    """For who_drives.html. The live page must show even while the database cannot be read."""
+    try:
+        with context.read_database() as db:
+            return {"now": shifts.driving_now(db), "names": queries.driver_names(db)}
+    except (context.NoTripsYet, EdgeError):
+        return None
+
+
+def distance_unit() -> str:
+    return "mi" if context.reader_units() == "mph" else "km"
+
+
+def _period(db: Database) -> Period:
+    """At first, the month of the newest trip. With both dates emptied, all."""
+    first, last = context.day_argument("from"), context.day_argument("to")
+    whose = context.given("driver", "vehicle")
+    if not ("from" in request.args or last):
+        for trip in queries.list_trips(db, limit=1):
+            if start := local(trip["sort_utc_s"], hours.zone_of(trip, context.config().driving)):
+                first, last = _month_of(start.date()).values()
+    return Period(first, last, **whose)
+
+
+def _month_of(day: date) -> dict[str, date]:
+    first = day.replace(day=1)
+    return {"from": first, "to": (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)}
