@@ -1,11 +1,11 @@
-"""Say what trips, or a stretch of one, really were, who drove and why."""
+"""Say what trips, or a stretch of one, really were, who drove, when and why."""
 
 import argparse
 import math
 import re
 
 from edge.cli import options
-from edge.cli.formatting import label_lines, plain, table
+from edge.cli.formatting import label_lines, local_time, plain, table
 from edge.cli.trips import add_trips, trips_from
 from edge.errors import EdgeError
 from edge.store import edits, labels, logbook_edits, queries
@@ -27,14 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--purpose", choices=(*PURPOSES, _NONE), help="none leaves it to the rules")
     parser.add_argument("--note", metavar="TEXT", help="for the logbook; '' takes it off")
     parser.add_argument("--route", choices=("hidden", "shown"), help="of a private trip")
+    parser.add_argument("--date", metavar="D", help="when it began, as 2026-06-01T08:30 local time")
+    parser.add_argument("--zone", metavar="Z", help="its time zone, such as Europe/Berlin")
     parser.add_argument("--vehicle", metavar="NAME", help="name the vehicle of the trip's box")
 
 
 def run(args: argparse.Namespace) -> None:
-    path = options.config_from(args).storage.database
+    config = options.config_from(args)
+    path, dating = config.storage.database, (args.date, args.zone)
     wanted = {kind: getattr(args, kind) for kind in labels.LABEL_VALUES if getattr(args, kind)}
     stretch_s = _stretch_s(args)
-    of_whole_trip = (args.clear or None, args.driver, args.purpose, args.note, args.route)
+    of_whole_trip = (args.clear or None, args.driver, args.purpose, args.note, args.route, *dating)
     edits_whole_trip = any(value is not None for value in of_whole_trip)
     if stretch_s and (not wanted or edits_whole_trip):
         raise EdgeError("--from and --to go with --style or --road, not with --driver or the like")
@@ -43,12 +46,17 @@ def run(args: argparse.Namespace) -> None:
     if wanted or edits_whole_trip or args.vehicle is not None:
         with writing(path) as db, transaction(db):
             for trip in trips_from(db, args):
+                if dating != (None, None):
+                    from edge.redating import redate  # it needs numpy
+
+                    redate(db, trip, *dating, config.driving)
                 _edit(db, trip, args, wanted, stretch_s)
     with reading(path) as db:
         for trip in queries.trips_json(db, trips_from(db, args)):
             driver = f"driven by {trip['user_driver']}" if trip["user_driver"] else "no driver set"
             vehicle = "" if trip["vehicle"] == trip["box_id"] else f" in {trip['vehicle']}"
-            facts = filter(None, (driver, trip["purpose"], trip["note"]))
+            began = dating != (None, None) and local_time(trip["start_utc_s"])
+            facts = filter(None, (began, driver, trip["purpose"], trip["note"]))
             print(plain(f"Trip {trip['id']}{vehicle}: {'; '.join(facts)}"))
             print(table([("", *line) for line in label_lines(trip)]) or "  no labels")
 

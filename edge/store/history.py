@@ -45,6 +45,7 @@ EDITABLE = (
     Editable("style label", "trips", label_kind="style"),
     Editable("road label", "trips", label_kind="road"),
     Editable("propensity label", "trips", label_kind="propensity"),
+    Editable("date", "trips", ("start_utc_s", "time_zone", "night_s"), recorded=True),
     Editable("purpose", "trips", ("user_purpose",)),
     Editable("note", "trips", ("note",)),
     Editable("showing of the route", "trips", ("route_shown",)),
