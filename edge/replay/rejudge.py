@@ -80,6 +80,9 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         raise EdgeError(f"trip {trip['id']} is too short to be judged from its samples alone")
     # The stored trip sets the bounds, so that its labels still point at the same moments.
     seconds = [second for second in seconds if trip["start_s"] < second.time_s <= trip["end_s"]]
+    if trip["start_utc_s"] is not None:  # its samples may have no date, or one since corrected
+        ahead_s = trip["start_utc_s"] - trip["start_s"]
+        seconds = [second._replace(utc_s=second.time_s + ahead_s) for second in seconds]
     tally = Tally(
         trip["uuid"], trip["start_s"], settings, judging.models_for(settings), calibration, roster
     )

@@ -30,7 +30,8 @@ def set_date(
             ahead_s = start_utc_s - trip["start_s"]
             update_seconds(db, trip_id, "utc_s = time_s + ?", ahead_s)
             db.execute(
-                "UPDATE impacts SET utc_s = time_s + ?, revision = revision + 1 WHERE trip_uuid = ?",
+                "UPDATE impacts SET utc_s = time_s + ?, revision = revision + 1"
+                " WHERE trip_uuid = ?",
                 (ahead_s, trip["uuid"]),
             )
         purposes.renew(db, trip_id, afresh=False)

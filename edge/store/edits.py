@@ -79,9 +79,7 @@ def replace_judgement(
             raise EdgeError(f"trip {trip_id} is still being recorded")
         values = columns.summary_values(trip) | {name: stored[name] for name in ("state", "end_s")}
         if stored["start_utc_s"] is not None:
-            ahead_s = stored["start_utc_s"] - stored["start_s"]
-            values["start_utc_s"] = trip.start_s + ahead_s
-            seconds = [second._replace(utc_s=second.time_s + ahead_s) for second in seconds]
+            values["start_utc_s"] = stored["start_utc_s"] + (trip.start_s - stored["start_s"])
         with history.editing(db, "trips", stored["uuid"], always=history.JUDGEMENT):
             rows.revise(db, trip_id, values)
         rows.replace_items(db, trip_id, Second, seconds)

@@ -131,7 +131,9 @@ class Update:
                 events = _placed(rows.read_items(db, stored["id"], Event), copy.items(Event) or [])
                 rows.replace_items(db, stored["id"], Event, events)
         now = stored | values
-        if now["start_utc_s"] is not None and (now["start_utc_s"] != stored["start_utc_s"]):
+        # The seconds may be of the copy whose date did not stay.
+        dates = {now["start_utc_s"], stored["start_utc_s"], copy.row.get("start_utc_s")}
+        if now["start_utc_s"] is not None and len(dates) > 1:
             ahead_s = now["start_utc_s"] - now["start_s"]
             update_seconds(db, stored["id"], "utc_s = time_s + ?", ahead_s)
         return True
