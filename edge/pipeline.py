@@ -13,16 +13,19 @@ from itertools import chain
 from math import inf, nan
 
 from edge.behaviour.alerts import AlertPolicy
+from edge.behaviour.baseline import NO_BASELINES
 from edge.behaviour.bends import warn_of_bends
 from edge.behaviour.breaks import BreakReminder
 from edge.behaviour.driver import Roster
 from edge.behaviour.events import EventDetector
-from edge.behaviour.features import LONGEST_BATCH, Features, FeatureWindow
+from edge.behaviour.features import LONGEST_BATCH, SPEED, Features, FeatureWindow
 from edge.behaviour.impact import beep_reason
+from edge.behaviour.levels import levels_for
 from edge.behaviour.limits import Limits
 from edge.behaviour.models import Models
 from edge.behaviour.overspeed import OverspeedDetector
 from edge.behaviour.road import RoadJudge
+from edge.behaviour.score import speeding_share
 from edge.behaviour.style import StyleJudge
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
@@ -57,6 +60,7 @@ class Pipeline:
         """`source_id` names the boot or the recording; trips' and impacts' UUIDs follow from it."""
         self.drivers = drivers  # may be replaced; it holds from the next trip on
         self.road_map = road_map  # likewise
+        self.baselines = NO_BASELINES  # likewise
         self.feature_log: list[Features | None] | None = None  # training sets it to a list
         self._settings, self._models, self._source_id = settings, models, source_id
         self._fusion = Fusion(calibration)
@@ -68,7 +72,7 @@ class Pipeline:
         self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
         self._breaks = BreakReminder(settings.hours, self._policy)
         self._window = FeatureWindow()
-        self._style = StyleJudge(models.style, self._policy)
+        self._style = StyleJudge(models.style, levels_for(settings), self._policy)
         self._road = RoadJudge(models.road)
         self._raw = RawBuffer()
         self._impacts = ImpactRecorder(self._raw)
@@ -117,6 +121,7 @@ class Pipeline:
             self._events.finish(self._newest_s)
             ended, self._events = self._events.events, EventDetector(settings, self._policy)
             self._events.events = ended
+            self._style.rule.levels = levels_for(settings)
         if settings.speed_limit != before.speed_limit:
             self._limits = Limits(settings.speed_limit)
             self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
@@ -205,20 +210,26 @@ class Pipeline:
             time_s, speed_mps = fused.measured.time_s, fused.measured.speed_mps
             self._trace_impacts(results, time_s)
             for event in events:
-                self._style.note(event)
-            is_known = fused.inertial and fused.has_gyro and speed_mps > 0.5 and row[-1] >= 0
+                self._style.rule.note(event)
+            is_known = fused.inertial and fused.has_gyro and speed_mps > 0.5 and row[SPEED] >= 0
             features = row if is_known else None
             if self.feature_log is not None:
                 self.feature_log.append(features)
             match = self._follow(fused)
             limit = self._limits.at(match, fused.measured.lat_deg, fused.measured.lon_deg)
-            verdict = self._style.second(time_s, speed_mps, features, fused.inertial)
+            over_limit = speeding_share(fused.measured, limit.kmh, limit.source)
+            baseline = self._trips.tally.baseline if self._trips.tally else None
+            verdict = self._style.second(
+                time_s, speed_mps, over_limit, features, baseline, fused.inertial
+            )
             road = self._road.step(features, speed_mps)
             second = fused.measured._replace(
                 style=verdict.style,
                 style_source=verdict.source,
                 p_aggressive=verdict.p_aggressive,
                 p_inattentive=verdict.p_inattentive,
+                steering_mps2=verdict.steering_mps2,
+                pedals_mps2=verdict.pedals_mps2,
                 road=road if match.road == UNKNOWN else match.road,
                 road_name=match.name or None,
                 locality=match.locality or None,
@@ -285,7 +296,9 @@ class Pipeline:
     def _new_tally(self, start_s: float) -> Tally:
         self._trip_count += 1
         name, calibration = self._uuid(f"trip {self._trip_count}"), self._departure_calibration
-        tally = Tally(name, start_s, self._settings, self._models, calibration, self.drivers)
+        tally = Tally(
+            name, start_s, self._settings, self._models, calibration, self.drivers, self.baselines
+        )
         tally.note_map(self._follower.map)
         return tally
 

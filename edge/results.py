@@ -27,7 +27,8 @@ EVENT_KINDS = ("harsh_brake", "harsh_acceleration", "harsh_corner", "swerve", "o
 ALERT_KINDS = (*EVENT_KINDS, "bend", "aggressive", "inattentive", "break_due")
 NEAR_MISS = "near_miss"  # the severity of a harsh event that was an emergency
 KNOCK, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "crash", "serious")
-SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
+SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention", "calmness")
+SCORE_VERSION = 2  # raise it when scores can no longer be compared with earlier ones
 
 TRIP_ENDS_AFTER_S = 180  # of standing, whether or not the box has power meanwhile
 LONGEST_TUNNEL_S = 1800  # for which a trip that lost the GPS at speed waits for it
@@ -71,6 +72,8 @@ class Second(NamedTuple):
     locality: Located[str | None] = None  # the village, town or district
     limit_kmh: float = nan  # infinite where there is no limit
     limit_source: str = "none"  # or "tagged", "owner" or "assumed"
+    steering_mps2: float = nan  # the levels that baselines are learnt from; NaN off the open road
+    pedals_mps2: float = nan
 
 
 class Event(NamedTuple):
@@ -145,11 +148,15 @@ class Trip:
     driver_status: str  # "recognised", "unrecognised", "indistinct", "default" or "unknown"
     propensity: str
     calibration: "Calibration | None"  # what the pipeline held when the trip began
-    judged_by: dict[str, str]  # "version", "models" and "map" (digests), "settings" (JSON)
+    judged_by: dict[str, str]  # "version"; digests "models", "map"; JSON "settings", "baseline"
     estimated_distance_m: float | None = None  # the part of `distance_m` that no GPS measured
     start_estimated: bool = False  # the GPS was cold: it starts where the vehicle was last seen
     start_address: Located[str | None] = None  # from the map, as "Wiesenstraße, Neureut"
     end_address: Located[str | None] = None
+    score_version: int = 1  # scores of different versions cannot be compared
+    open_road_s: int = 0  # with the next two, this trip's share in its driver's baseline
+    steering_mps2: float | None = None
+    pedals_mps2: float | None = None
     time_zone: str | None = None  # the vehicle's, such as "Europe/Berlin"
     driving_s: int | None = None
     night_s: int | None = None  # of the driving

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from math import exp
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.behaviour.baseline import Levels
 from edge.motion.geometry import jerk_mps3, perceived_acceleration_mps2, road_acceleration_mps2
 from edge.motion.ring import RingBuffer
 from edge.motion.steps import STEP_S, STEPS_PER_S
@@ -36,6 +38,31 @@ FEATURE_NAMES = (
     "speed_mps",
 )
 _BANDS = len(BANDS_HZ)
+SPEED = FEATURE_NAMES.index("speed_mps")
+IS_STEERING = np.isin(FEATURE_NAMES, [*BAND_NAMES["left"], *BAND_NAMES["road"]])
+IS_PEDALS = np.isin(FEATURE_NAMES, [*BAND_NAMES["forward"], "jerk_log_rms"])
+
+# On a log scale, a change among tiny amplitudes looks as large as any other. These floors keep
+# cruise control, a straight road or a quiet sensor from looking like anything but calm.
+_STEERING_FLOOR_MPS2, _PEDALS_FLOOR_MPS2 = 0.05, 0.08
+_LOG_FLOOR_POWERS = np.select(
+    (IS_STEERING, IS_PEDALS), 2 * np.log((_STEERING_FLOOR_MPS2, _PEDALS_FLOOR_MPS2)), -np.inf
+).astype(np.float32)
+_LEVEL_WEIGHTS = np.array(
+    [np.isin(FEATURE_NAMES, BAND_NAMES[signal][1:4]) / 3 for signal in ("road", "forward")],
+    np.float32,
+)
+
+
+def with_floors(features: Features) -> Features:
+    floored: Features = np.logaddexp(features + features, _LOG_FLOOR_POWERS) / 2
+    return floored
+
+
+def levels_of(floored: Features) -> Levels:
+    """The geometric mean of the three bands from 0.11 to 0.3 Hz, sideways and lengthways."""
+    steering, pedals = _LEVEL_WEIGHTS.dot(floored).tolist()
+    return Levels(exp(steering), exp(pedals))
 
 
 def _band(centre_hz: float) -> NDArray[np.complex128]:

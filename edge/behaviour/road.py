@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.behaviour.features import FEATURE_NAMES, Features
+from edge.behaviour.features import FEATURE_NAMES, SPEED, Features
 from edge.behaviour.lite import LiteModel
 from edge.errors import EdgeError
 from edge.results import TRIP_ENDS_AFTER_S, UNKNOWN
@@ -23,11 +23,12 @@ _MOVING_MPS = 0.5
 _JUNCTION_MPS = 20 / KMH_PER_MPS
 _TOWN_MPS = 65 / KMH_PER_MPS
 _MOTORWAY_MPS = 80 / KMH_PER_MPS
+_FAST_MPS = 105 / KMH_PER_MPS  # few secondary roads are driven faster
 _URBAN_AFTER_S = 60
+_FAST_COUNTS_FOR_S = 60
 
 _SIGNALS = [name for name in FEATURE_NAMES if name.endswith(("log_rms", "road_mps2", "speed_mps"))]
 _COLUMNS = np.array([FEATURE_NAMES.index(name) for name in _SIGNALS])
-_SPEED = FEATURE_NAMES.index("speed_mps")
 INPUT_NAMES = [
     *(f"{name}_{statistic}" for statistic in ("mean", "deviation") for name in _SIGNALS),
     "top_speed_mps",
@@ -73,7 +74,7 @@ class RoadWindow:
         weights = np.full(len(rows), 1 / len(rows), np.float32)  # a product is quicker than mean()
         mean = weights @ rows
         deviation = np.sqrt(weights @ (rows - mean) ** 2)
-        speeds = rows[:, _SPEED]
+        speeds = rows[:, SPEED]
         return np.concatenate((mean[_COLUMNS], deviation[_COLUMNS], (speeds.max(), speeds.min())))
 
 
@@ -88,8 +89,8 @@ class RoadJudge:
         self._road = UNKNOWN
         self._idle_s = self._featureless_s = 0
         # Each counts seconds of movement.
-        self._at_town_speed_s = 0
-        self._since_junction_s = self._since_motorway_speed_s = inf
+        self._at_town_speed_s = self._fast_s = 0
+        self._since_junction_s = self._since_motorway_speed_s = self._since_fast_s = inf
 
     def step(self, features: Features | None, speed_mps: float) -> str:
         if not speed_mps > _MOVING_MPS:
@@ -103,6 +104,8 @@ class RoadJudge:
         self._since_motorway_speed_s = (
             self._since_motorway_speed_s + 1 if speed_mps < _MOTORWAY_MPS else 0
         )
+        self._fast_s = self._fast_s + 1 if speed_mps > _FAST_MPS else 0
+        self._since_fast_s = 0 if self._fast_s else self._since_fast_s + 1
         self._featureless_s += 1
         if self._at_town_speed_s >= _URBAN_AFTER_S and self._since_junction_s < WINDOW_S:
             # The network has seen no town, and would take this for a slip road after it is left.
@@ -126,6 +129,9 @@ class RoadJudge:
         if self._window.seconds < FIRST_ANSWER_S or self._featureless_s > _SMOOTHING_S:
             return UNKNOWN
         if self._since_motorway_speed_s < WINDOW_S:
-            return "motorway" if self._p_motorway > 0.5 else "secondary"
+            if self._p_motorway > 0.5 or self._fast_s >= WINDOW_S:
+                return "motorway"
+            # The network knows one motorway, and takes many another for a secondary road.
+            return UNKNOWN if self._since_fast_s < _FAST_COUNTS_FOR_S else "secondary"
         # A short slow spell may yet prove to be a town or a queue.
         return "secondary" if self._window.seconds >= WINDOW_S else UNKNOWN

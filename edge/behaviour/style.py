@@ -1,39 +1,44 @@
-"""The live driving style: the model on the open road, a rule on harsh events everywhere else."""
+"""The live driving style: the model judges the open road, and a rule on harsh events everywhere.
 
-from collections import deque
-from math import exp, nan, tanh
+A risky style needs a sign that the driver could act on: wandering steering, hard pedal work, speed
+over the limit, or harsh events. That sign is the reason given with the beep.
+"""
+
+from collections.abc import Mapping
+from math import nan, tanh
 from typing import NamedTuple
 
+from edge import reasons
 from edge.behaviour.alerts import AlertPolicy
-from edge.behaviour.evidence import OPEN_ROAD_MPS, Evidence
-from edge.behaviour.features import BAND_NAMES, FEATURE_NAMES, Features
-from edge.behaviour.score import PART_OF_KIND
+from edge.behaviour.baseline import Levels
+from edge.behaviour.evidence import EARLY_S, OPEN_ROAD_MPS, Evidence
+from edge.behaviour.features import Features
+from edge.behaviour.levels import Level
+from edge.behaviour.score import PART_OF_KIND, event_points
 from edge.behaviour.style_model import StyleModel
-from edge.results import UNKNOWN, Event
+from edge.results import UNKNOWN, Event, latest
 from edge.units import KMH_PER_MPS
 
-_RULE_WINDOW_S = 180.0
-_RULE_BEGINS_EVENTS = 4
-_RULE_ENDS_EVENTS = 1
-
 # The model takes over with this speed and this much evidence, and hands back below the second pair.
-_TAKES_OVER = (50 / KMH_PER_MPS, 15.0)
-_HANDS_BACK = (OPEN_ROAD_MPS, 10.0)
+_TAKES_OVER_MPS, _TAKES_OVER_S = 50 / KMH_PER_MPS, 15.0
+_HANDS_BACK_MPS, _HANDS_BACK_S = OPEN_ROAD_MPS, 10.0
+_DOUBT = 0.5  # taken off the evidence: training has as much risky as normal driving, life has not
 _EARLY_DOUBT = 4.0  # a few seconds of evidence must be that much stronger
-_DOUBT_ENDS_S = 35.0
 _STYLE_MARGIN = 0.05  # of evidence, either way, so that the style does not flicker
 _LEAD_MARGIN = 1.0  # the same between the two risky styles
 _STAGE_2_EVERY_S = 5  # its inputs are means over minutes
+_EVIDENCE_PER_SPEEDING = 15.0  # 12 % over the limit then outweighs calm steering and pedals
+_MOST_SPEEDING = 0.3  # so that a moment under a wrong limit soon fades
+_SIGN_STANDS_OUT = 1.15  # times the usual level
+_SPEEDING_STANDS_OUT = 0.02
 _ALERT_WEIGHT_S = 45.0
-_ALERT_FROM_MPS = 65 / KMH_PER_MPS  # slower roads have parked cars and side streets to steer round
+# Slower roads have parked cars and side streets to steer round.
+_ALERT_FROM_MPS, _ALERT_FROM_WITH_BASELINE_MPS = 65 / KMH_PER_MPS, 55 / KMH_PER_MPS
+_ALERT_RISE_WITH_BASELINE = 0.8  # the network is then bolder, in its errors too
 
-_SPEED = FEATURE_NAMES.index("speed_mps")
-_ROAD_BANDS = [FEATURE_NAMES.index(name) for name in BAND_NAMES["road"]]
-_SIGNS = {
-    "aggressive": {"pedal jerk": [FEATURE_NAMES.index("jerk_log_rms")]},
-    "inattentive": {"steering wander": _ROAD_BANDS[1:3], "steering corrections": _ROAD_BANDS[3:5]},
-}
-_STANDS_OUT = 1.15
+_RULE_WINDOW_S = 180.0
+_RULE_BEGINS_POINTS = 13.0  # more than any two events can have
+_RULE_ENDS_POINTS = 6.0
 
 
 class Verdict(NamedTuple):
@@ -41,104 +46,176 @@ class Verdict(NamedTuple):
     source: str
     p_aggressive: float = nan
     p_inattentive: float = nan
+    steering_mps2: float = nan  # this second's levels, if it was open road
+    pedals_mps2: float = nan
 
 
 NO_VERDICT = Verdict(UNKNOWN, "none")
-_RULE_VERDICTS = (Verdict("normal", "rule"), Verdict("aggressive", "rule"))
-
-
-def may_alert(evidence: Evidence) -> bool:
-    return (
-        evidence.weight_s >= _ALERT_WEIGHT_S and evidence.mean_features[_SPEED] >= _ALERT_FROM_MPS
-    )
+_RULE_SAYS_NORMAL, _RULE_SAYS_AGGRESSIVE = Verdict("normal", "rule"), Verdict("aggressive", "rule")
+_NO_LEVELS = Levels(nan, nan)
 
 
 class ModelJudge:
     def __init__(self, model: StyleModel, policy: AlertPolicy) -> None:
-        self.evidence = Evidence(model.network)
+        self.evidence = Evidence(model)
+        self.alert_evidence = 0.0  # the highest alert level that would let this second beep
         self._model, self._policy = model, policy
         self._speaks = False
-        self._abnormal_s = 0
+        self._style = "normal"
         self._lead, self._risky = 0.0, UNKNOWN
         self._stage_2_due_s = 0
 
-    def second(self, now_s: float, speed_mps: float, features: Features | None) -> Verdict | None:
-        """None where the model has nothing to say."""
+    def second(
+        self,
+        now_s: float,
+        speed_mps: float,
+        speeding: float,
+        features: Features | None,
+        baseline: Levels | None,
+    ) -> Verdict | None:
+        """None where the model has nothing to say. `speeding` is a share of the limit."""
         evidence = self.evidence
-        told = evidence.add(speed_mps, features)
-        least_mps, least_s = _HANDS_BACK if self._speaks else _TAKES_OVER
-        self._speaks = speed_mps >= least_mps and evidence.weight_s >= least_s
+        baseline = baseline if self._model.takes_baseline else None
+        levels = evidence.add(speed_mps, min(speeding, _MOST_SPEEDING), features, baseline)
+        self.alert_evidence = 0.0
+        if self._speaks:
+            self._speaks = speed_mps >= _HANDS_BACK_MPS and evidence.weight_s >= _HANDS_BACK_S
+        else:
+            self._speaks = speed_mps >= _TAKES_OVER_MPS and evidence.weight_s >= _TAKES_OVER_S
         if not self._speaks:
-            self._stage_2_due_s = 0
-            self._abnormal_s *= evidence.weight_s >= _HANDS_BACK[1]
+            self._stage_2_due_s, self._style = 0, "normal"
             return None
+        self._run_stage_2()
+        doubt = _DOUBT + _EARLY_DOUBT * max(1 - evidence.weight_s / EARLY_S, 0)
+        needed = _STYLE_MARGIN if self._style == "normal" else -_STYLE_MARGIN
+        abnormal = max(evidence.aggressive, evidence.inattentive) - doubt
+        # A driver with no baseline may be steadier than most, so any rise over typical will do.
+        least_sign = _SIGN_STANDS_OUT if baseline else 1.0
+        if abnormal > needed and self._sign(self._risky, baseline) < least_sign:
+            abnormal = -_STYLE_MARGIN
+        self._style = self._risky if abnormal > needed else "normal"
+        aggressive_share = _logistic(self._lead / 2)
+        # Speed never outranks inattention, or a known limit could make a trip look attentive.
+        if self._style != "inattentive" and self._speed_stands_out:
+            with_speed = evidence.aggressive + _EVIDENCE_PER_SPEEDING * evidence.speeding - doubt
+            if with_speed > max(abnormal, needed):
+                self._style, abnormal, aggressive_share = "aggressive", with_speed, 1.0
+        if levels and self._style != "normal":
+            self._consider_alert(now_s, abnormal, baseline)
+        p_abnormal = _logistic(abnormal)
+        p_aggressive = p_abnormal * aggressive_share
+        return Verdict(
+            self._style, "model", p_aggressive, p_abnormal - p_aggressive, *(levels or _NO_LEVELS)
+        )
+
+    def _run_stage_2(self) -> None:
         if self._stage_2_due_s <= 0:
-            self._lead = self._model.aggressive_lead(evidence.mean_features)
-            if abs(self._lead) > _LEAD_MARGIN or not self._abnormal_s:
+            self._lead = self._model.aggressive_lead(self.evidence.mean_inputs)
+            if abs(self._lead) > _LEAD_MARGIN or self._style == "normal":
                 self._risky = "aggressive" if self._lead > 0 else "inattentive"
             self._stage_2_due_s = _STAGE_2_EVERY_S
         self._stage_2_due_s -= 1
-        doubt = _EARLY_DOUBT * max(1 - evidence.weight_s / _DOUBT_ENDS_S, 0)
-        abnormal, style = evidence.abnormal - doubt, "normal"
-        if abnormal > (-_STYLE_MARGIN if self._abnormal_s else _STYLE_MARGIN):
-            self._abnormal_s += 1
-            style = self._risky
-            is_due = (
-                told and abnormal > self._model.alert_level and self._policy.is_due(style, now_s)
-            )
-            if is_due and may_alert(evidence):
-                self._policy.offer(style, now_s, self._reason(style))
-        else:
-            self._abnormal_s = 0
-        p_abnormal, share = _logistic(abnormal), _logistic(self._lead / 2)
-        return Verdict(style, "model", p_abnormal * share, p_abnormal * (1 - share))
 
-    def _reason(self, style: str) -> str:
-        """The sign of that style which stands out most. The LSTM may have gone by more."""
-        means = self.evidence.mean_features
-        raised = means - self._model.normal_features
-        times, sign = max((exp(raised[at].mean()), sign) for sign, at in _SIGNS[style].items())
-        how_long = f"for {self._abnormal_s} s"
-        speed = f"about {means[_SPEED] * KMH_PER_MPS:.0f} km/h"
-        if times >= _STANDS_OUT:
-            return f"{sign} {times:.1f}× normal {how_long}, at {speed}"
-        if (
-            style == "aggressive"
-            and means[_SPEED] > _STANDS_OUT * self._model.normal_features[_SPEED]
-        ):
-            return f"a pace of {speed} {how_long}"
-        return f"the pattern of steering and pedals was {style} {how_long}, at {speed}"
+    @property
+    def _speed_stands_out(self) -> bool:
+        return self.evidence.speeding >= _SPEEDING_STANDS_OUT
+
+    def _sign(self, style: str, baseline: Levels | None) -> float:
+        """The level that goes with a risky style, as a multiple of its usual."""
+        now, usual = self.evidence.levels, self._model.usual_levels(baseline)
+        if style == "aggressive":
+            return now.pedals_mps2 / usual.pedals_mps2
+        return now.steering_mps2 / usual.steering_mps2
+
+    def _consider_alert(self, now_s: float, abnormal: float, baseline: Levels | None) -> None:
+        evidence, style = self.evidence, self._style
+        least_mps = _ALERT_FROM_WITH_BASELINE_MPS if baseline else _ALERT_FROM_MPS
+        if evidence.weight_s < _ALERT_WEIGHT_S or evidence.speed_mps < least_mps:
+            return
+        times = self._sign(style, baseline)
+        is_speeding = style == "aggressive" and self._speed_stands_out
+        if times < _SIGN_STANDS_OUT and not is_speeding:
+            return
+        self.alert_evidence = abnormal - _ALERT_RISE_WITH_BASELINE * bool(baseline)
+        if self.alert_evidence > self._model.alert_level and self._policy.is_due(style, now_s):
+            self._policy.offer(style, now_s, self._reason(times, is_speeding, baseline))
+
+    def _reason(self, times: float, is_speeding: bool, baseline: Levels | None) -> reasons.Reason:
+        pace, usual = reasons.speed(self.evidence.speed_mps), self._model.usual_levels(baseline)
+        if self._style == "inattentive":
+            is_own = baseline and baseline.steering_mps2 == usual.steering_mps2
+            sign, advice = "steering wandered", "watch the road, or take a break"
+        else:
+            is_own = baseline and baseline.pedals_mps2 == usual.pedals_mps2
+            sign, advice = "sped up and braked", "leave more room, and keep a steadier pace"
+        if times < _SIGN_STANDS_OUT:
+            return reasons.because("too fast for this road lately, at about ", pace, ": slow down")
+        than = "you usually do" if is_own else "a typical driver"
+        advice = "slow down, and keep a steadier pace" if is_speeding else advice
+        return reasons.because(
+            f"{sign} {times:.1f}× as much as {than}, at about ", pace, f": {advice}"
+        )
+
+
+class HarshEventRule:
+    """Aggressive while the harsh events of the last three minutes are many or severe."""
+
+    def __init__(self, levels: Mapping[str, Level], policy: AlertPolicy) -> None:
+        self.levels, self._policy = levels, policy
+        self._events: list[Event] = []
+        self._is_aggressive = False
+
+    def note(self, event: Event) -> None:
+        if event.kind in PART_OF_KIND:
+            self._events = latest([*self._events, event])
+
+    def is_aggressive(self, now_s: float) -> bool:
+        events = self._events
+        while events and events[0].time_s < now_s - _RULE_WINDOW_S:
+            del events[0]
+        points = sum(event_points(event, self.levels) for event in events) if events else 0
+        if points >= _RULE_BEGINS_POINTS:
+            self._is_aggressive = True
+            self._policy.offer(
+                "aggressive",
+                now_s,
+                f"{len(events)} harsh events of up to {max(e.peak_g for e in events):.2f} g in "
+                f"{now_s - events[0].time_s:.0f} s: slow down, and brake earlier",
+            )
+        elif points <= _RULE_ENDS_POINTS:
+            self._is_aggressive = False
+        return self._is_aggressive
 
 
 class StyleJudge:
-    def __init__(self, model: StyleModel | None, policy: AlertPolicy) -> None:
+    def __init__(
+        self, model: StyleModel | None, levels: Mapping[str, Level], policy: AlertPolicy
+    ) -> None:
+        self.rule = HarshEventRule(levels, policy)
         self._model = ModelJudge(model, policy) if model else None
-        self._policy = policy
-        self._harsh: deque[tuple[float, str]] = deque()
-        self._rule_says_aggressive = False
-
-    def note(self, event: Event) -> None:
-        if event.kind in PART_OF_KIND and event[:2] not in self._harsh:
-            self._harsh.append((event.time_s, event.kind))
 
     def second(
-        self, now_s: float, speed_mps: float, features: Features | None, inertial: bool
+        self,
+        now_s: float,
+        speed_mps: float,
+        speeding: float,
+        features: Features | None,
+        baseline: Levels | None,
+        inertial: bool,
     ) -> Verdict:
         """`inertial` says whether harsh events could be seen."""
-        harsh = self._harsh
-        while harsh and harsh[0][0] < now_s - _RULE_WINDOW_S:
-            harsh.popleft()
-        needed = _RULE_ENDS_EVENTS + 1 if self._rule_says_aggressive else _RULE_BEGINS_EVENTS
-        self._rule_says_aggressive = len(harsh) >= needed
-        verdict = self._model.second(now_s, speed_mps, features) if self._model else None
+        model = self._model
+        verdict = model.second(now_s, speed_mps, speeding, features, baseline) if model else None
         if not inertial:
             return NO_VERDICT
-        if verdict:
-            return verdict
-        if len(harsh) >= _RULE_BEGINS_EVENTS:
-            reason = f"{len(harsh)} harsh events in {now_s - harsh[0][0]:.0f} s"
-            self._policy.offer("aggressive", now_s, reason)
-        return _RULE_VERDICTS[self._rule_says_aggressive]
+        is_harsh = self.rule.is_aggressive(now_s)
+        if verdict is None:
+            return _RULE_SAYS_AGGRESSIVE if is_harsh else _RULE_SAYS_NORMAL
+        if is_harsh and verdict.style == "normal":
+            return verdict._replace(
+                style="aggressive", source="rule", p_aggressive=nan, p_inattentive=nan
+            )
+        return verdict
 
 
 def _logistic(score: float) -> float:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+from pathlib import Path
 
 from edge.cli.formatting import plain
 from edge.cli.train import add_training_options, counting_from
@@ -9,6 +10,8 @@ from edge.errors import EdgeError
 
 # Each name for --only, and the module of edge.training whose `figures(study)` measures it.
 _FIGURES = {
+    "ordinary": "ordinary",
+    "texting": "texting",
     "style": "evaluate",
     "road": "road",
     "propensity": "propensity",
@@ -25,9 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seeds", type=counting_from(1), default=1, metavar="N", help="repeat style with N seeds"
     )
+    parser.add_argument(
+        "--models", type=Path, metavar="DIR", help="score these models as they are; train nothing"
+    )
+    parser.add_argument("--map", type=Path, metavar="FILE", help="for the labelled drives' limits")
     parser.add_argument("--ablation", action="store_true", help="also take each part out in turn")
     parser.add_argument(
-        "--buses", action="store_true", help="also score through the simulated MPU-6050 and GPS"
+        "--buses", action="store_true", help="also score through simulated and slower sensors"
     )
 
 
@@ -36,7 +43,18 @@ def run(args: argparse.Namespace) -> None:
 
     for path in args.data:
         path.stat()  # names a missing one as such
-    study = Study(args.data, args.seed, args.seeds, args.steps, args.ablation, args.buses)
+    if args.models and args.ablation:
+        raise EdgeError("--ablation trains models, so it cannot go with --models")
+    study = Study(
+        args.data,
+        args.seed,
+        args.seeds,
+        args.steps,
+        args.ablation,
+        args.buses,
+        args.models,
+        args.map,
+    )
     chosen = [args.only] if args.only else list(_FIGURES)
     refusals: dict[str, list[str]] = {}  # by cause, which several groups may share
     for name in chosen:

@@ -18,7 +18,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--steps",
         type=counting_from(1),
-        default=500,
+        default=1000,
         metavar="N",
         help="for each LSTM (default: %(default)s)",
     )

@@ -105,7 +105,7 @@ class Daemon:
             self._pace = Pace(config.driving)
         pipeline.road_map = self._maps.current(self._config, now_s)
         if recorder is not None:
-            pipeline.drivers = recorder.drivers
+            pipeline.drivers, pipeline.baselines = recorder.drivers, recorder.baselines
             if recorder.last_trip and not self._has_last_trip:
                 self._has_last_trip = True
                 pipeline.offer_resume(recorder.last_trip)

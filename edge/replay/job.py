@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge.behaviour.baseline import NO_BASELINES, Baselines
 from edge.behaviour.driver import Roster
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
@@ -35,6 +36,7 @@ class Job:
     settings: DrivingSettings
     profiles: dict[str, str]  # of the enrolled drivers
     keeps_samples: bool
+    baselines: Baselines = NO_BASELINES
 
 
 @dataclass
@@ -86,7 +88,12 @@ def _judge(
 ) -> list[str]:
     roster = Roster.from_profiles(job.profiles) if job.profiles else None
     pipeline, all_results = judging.start(
-        recording.blocks(), recording.calibration, recording.digest(), job.settings, roster
+        recording.blocks(),
+        recording.calibration,
+        recording.digest(),
+        job.settings,
+        roster,
+        job.baselines,
     )
     reached_s, end_s = recording.span_s
     share_per_s = (1 - _READING_SHARE) / max(end_s - reached_s, 1)

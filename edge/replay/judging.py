@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator
 
+from edge.behaviour.baseline import NO_BASELINES, Baselines
 from edge.behaviour.driver import Roster
 from edge.behaviour.models import Models, load_models
 from edge.calibration import Calibration
@@ -30,12 +31,14 @@ def start(
     source_id: str,
     settings: DrivingSettings,
     drivers: Roster | None = None,
+    baselines: Baselines = NO_BASELINES,
 ) -> tuple[Pipeline, Iterator[Results]]:
     """Without a calibration, a first look at the samples gives one."""
     if calibration is None:
         calibration, blocks = look_ahead(blocks)
     road_map = open_map(settings.map) if settings.map else None
     pipeline = Pipeline(settings, models_for(settings), calibration, source_id, drivers, road_map)
+    pipeline.baselines = baselines
     return pipeline, pipeline.run(blocks)
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 
+from edge.behaviour.baseline import NO_BASELINES, Baselines
 from edge.behaviour.driver import Roster
 from edge.behaviour.models import Models
 from edge.calibration import Calibration
@@ -12,6 +13,7 @@ from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results, Stint
 from edge.store import database, edits, hours, identity, pruning, raw, recovery
+from edge.store.baselines import trip_levels
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
 from edge.store.writer import Writer
@@ -33,6 +35,7 @@ class Recorder:
     def __init__(self, config: Config, models: Models, boot_id: str | None = None) -> None:
         self.calibration: Calibration | None = None  # as saved last
         self.drivers: Roster | None = None
+        self.baselines = NO_BASELINES
         self.last_trip: Tally | None = None  # for `Pipeline.offer_resume`
         self.last_stint: Stint | None = None  # for `Pipeline.offer_earlier_driving`
         self.fault: str | None = None  # why nothing is being stored
@@ -56,6 +59,8 @@ class Recorder:
     def write(self, results: Results, calibration: Calibration | None = None) -> None:
         """Take any results. It syncs once a second while driving, and at once for an impact."""
         self._writer.add(results)
+        if any(not update.trip.is_open for update in results.trips):
+            self._version = None  # so that the baselines take it in, once it is stored
         if calibration is not None and calibration != self.calibration:
             self.calibration = self._unsaved_calibration = calibration
         if self.fault:
@@ -66,7 +71,7 @@ class Recorder:
             self._attempt(self._commit)
 
     def refresh_drivers(self) -> None:
-        """Notice who was enrolled or forgotten meanwhile. It writes nothing, and is cheap."""
+        """Notice changes to the drivers and their baselines. It writes nothing, and is cheap."""
         with suppress(*_DISK_ERRORS):
             if self._db and (version := scalar(self._db, "PRAGMA data_version")) != self._version:
                 self._load(self._db)
@@ -120,6 +125,7 @@ class Recorder:
         if profiles != self._profiles:
             self._profiles = profiles
             self.drivers = Roster.from_profiles(profiles) if profiles else None
+        self.baselines = Baselines.learn(trip_levels(db, self._origin.box_id).values())
         text = edits.saved_calibration(db, self._origin.box_id)
         if text and self.calibration is None:
             with suppress(EdgeError):  # then the mount is learnt afresh
@@ -127,7 +133,7 @@ class Recorder:
 
     def _new_tally(self, trip: Row) -> Tally:
         judges = self._config.driving, self._models, raw.trip_calibration(trip), self.drivers
-        tally = Tally(trip["uuid"], trip["start_s"], *judges)
+        tally = Tally(trip["uuid"], trip["start_s"], *judges, self.baselines)
         tally.hours.waited_s = trip["waited_s"] or 0
         if origin := raw.estimated_start(trip):
             tally.start_from(origin.lat_deg, origin.lon_deg)

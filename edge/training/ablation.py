@@ -4,36 +4,40 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from edge.behaviour.alerts import AlertPolicy
 from edge.behaviour.evidence import Evidence
+from edge.behaviour.style import ModelJudge
 from edge.results import STYLES
 from edge.training.dataset import Drive
 from edge.training.evaluate import HeldOut, train_held_out, try_out
 from edge.training.scoring import Trial, Words, macro_f1
-from edge.training.style import Recipe, example_of, fit_hotelling, follow
+from edge.training.style import Recipe, examples_of, fit_hotelling, follow
 
 
 def report_ablation(
     drives: Sequence[Drive], models: HeldOut, seed: int, recipe: Recipe
 ) -> Iterator[str]:
     trials = try_out(drives, models)
-    examples = [example_of(drive, drive.run) for drive in drives]
-    hotelling = {
-        name: fit_hotelling([e for e in examples if e.drive.driver != name], recipe.traits)
-        for name in models
+    examples = {
+        name: examples_of(rest, [drive.run for drive in rest], model.typical)
+        for name, model in models.items()
+        if (rest := [drive for drive in drives if drive.driver != name])
     }
+    hotelling = {name: fit_hotelling(rest, recipe.traits) for name, rest in examples.items()}
 
     def lstm_alone(_: str, evidence: Evidence) -> int:
-        return int(np.argmax(evidence.scores))
+        return int(np.argmax((0, evidence.aggressive, evidence.inattentive)))
 
     def hotelling_alone(driver: str, evidence: Evidence) -> int:
         traits, classes = hotelling[driver]
-        return int(np.argmin([kind.error(evidence.mean_features @ traits) for kind in classes]))
+        return int(np.argmin([kind.error(evidence.mean_inputs @ traits) for kind in classes]))
 
     def rejudged(trial: Trial, choose: Callable[[str, Evidence], int]) -> Words:
         said, driver = trial.said, trial.drive.driver
-        for second, (evidence, _) in enumerate(follow(trial.run, models[driver].network)):
-            if trial.run.seconds[second].style_source == "model":
-                said[second] = STYLES[choose(driver, evidence)]
+        judge = ModelJudge(models[driver], AlertPolicy())
+        for second, verdict in enumerate(follow(judge, trial.run, None)):
+            if verdict:
+                said[second] = STYLES[choose(driver, judge.evidence)]
         return said
 
     yield f"  with the rule alone: {macro_f1([Trial(drive, drive.run) for drive in drives]):.3f}"

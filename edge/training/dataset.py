@@ -1,6 +1,6 @@
 """Labelled drives, run through the product's own pipeline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from edge.behaviour.features import FEATURE_NAMES, Features
+from edge.behaviour.baseline import (
+    LEAST_S,
+    Baselines,
+    Levels,
+    LevelTally,
+    TripLevels,
+    learn_baseline,
+)
+from edge.behaviour.evidence import OpenRoad
+from edge.behaviour.features import FEATURE_NAMES, Features, levels_of, with_floors
 from edge.behaviour.models import Models
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
+from edge.maps.file import RoadMap
 from edge.pipeline import Pipeline, look_ahead
+from edge.recordings import open_recording
 from edge.results import UNKNOWN, Alert, Second, Trip
 from edge.samples import Array, Block
 from edge.training.sources import Source, find_sources
@@ -37,15 +48,50 @@ class Run:
     def speed_mps(self) -> Array:
         return np.array([second.speed_mps for second in self.seconds])
 
+    @cached_property
+    def has_features(self) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(self.features).all(axis=1))
+
+    @cached_property
+    def is_open_road(self) -> NDArray[np.bool_]:
+        open_road = OpenRoad()
+        return np.array([open_road.step(*second) for second in self.as_fed()], bool)
+
+    @cached_property
+    def levels(self) -> TripLevels | None:
+        """What it would add to a baseline, as one trip."""
+        tally = LevelTally()
+        for floored in with_floors(self.features[self.is_open_road]):
+            tally.add(*levels_of(floored))
+        return tally.summary(None)
+
     def as_fed(self) -> Iterator[tuple[float, Features | None]]:
         """Each second's speed and features, as the pipeline gives them to the models."""
-        known = ~np.isnan(self.features[:, 0])
-        for second, row, is_known in zip(self.seconds, self.features, known, strict=True):
+        for second, row, is_known in zip(
+            self.seconds, self.features, self.has_features, strict=True
+        ):
             yield second.speed_mps, row if is_known else None
 
 
-def run_pipeline(blocks: Iterable[Block], calibration: Calibration | None, models: Models) -> Run:
-    pipeline = Pipeline(DrivingSettings(), models, calibration, "training")
+def run_file(path: Path, models: Models, baseline: Levels | None) -> Run:
+    """As `edge-replay` would."""
+    recording = open_recording(path)
+    calibration, blocks = recording.calibration, recording.blocks()
+    if calibration is None:
+        calibration, blocks = look_ahead(blocks)
+    return run_pipeline(blocks, calibration, models, baseline=baseline)
+
+
+def run_pipeline(
+    blocks: Iterable[Block],
+    calibration: Calibration | None,
+    models: Models,
+    road_map: RoadMap | None = None,
+    baseline: Levels | None = None,
+) -> Run:
+    pipeline = Pipeline(DrivingSettings(), models, calibration, "training", road_map=road_map)
+    if baseline:
+        pipeline.baselines = Baselines({None: baseline})
     rows: list[Features | None] = []
     pipeline.feature_log = rows
     seconds, alerts, trips = [], [], {}
@@ -94,6 +140,14 @@ class Drive:
         """The whole drive's label: "unknown" unless it has one, and only one."""
         values = {label.value for label in self.source.labels if label.kind == kind}
         return values.pop() if len(values) == 1 else UNKNOWN
+
+
+def baseline_without(
+    judged: Sequence[Drive], drives: Sequence[Drive], least_s: int = LEAST_S
+) -> Levels | None:
+    """From all the same driver's other drives, whatever their labels."""
+    others = [d for d in drives if d.driver == judged[0].driver and d not in judged]
+    return learn_baseline([d.run.levels for d in others if d.run.levels], least_s)
 
 
 def load_drives(*paths: Path) -> list[Drive]:

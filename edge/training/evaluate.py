@@ -1,7 +1,10 @@
-"""Scores the style model with each driver held out in turn, through the real pipeline."""
+"""Scores the style model on labelled drives, through the real pipeline.
+
+Each driver is judged by a model trained on the others, unless a folder of models was named.
+"""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +13,22 @@ from tqdm import tqdm
 from edge.behaviour.models import Models
 from edge.behaviour.style_model import StyleModel
 from edge.errors import EdgeError
+from edge.maps.file import RoadMap
 from edge.pipeline import look_ahead
 from edge.results import UNKNOWN
-from edge.training.dataset import Drive, run_pipeline
+from edge.samples import Block
+from edge.training.dataset import Drive, baseline_without, run_pipeline
 from edge.training.scoring import (
+    FAIR_SCORES,
     RISKY,
     Trial,
     delays_to_notice_s,
     macro_f1,
-    ranks_normal_first,
     rate_per_hour,
 )
 from edge.training.study import Study
 from edge.training.style import Recipe, train_style
-from edge.training.variations import joined, through_simulated_buses
+from edge.training.variations import joined, thinned, through_simulated_buses
 
 HeldOut = dict[str, StyleModel]  # by the driver that each never saw
 
@@ -31,19 +36,25 @@ HeldOut = dict[str, StyleModel]  # by the driver that each never saw
 def figures(study: Study) -> Iterator[str]:
     from edge.training.ablation import report_ablation
 
-    drives, recipe = style_labelled(study.drives), Recipe(study.steps)
-    for seed in range(study.seed, study.seed + study.seeds):
-        models = train_held_out(drives, seed, recipe)
-        yield f"Style, {len(models)} drivers held out in turn, seed {seed}"
-        yield from report(drives, models)
+    drives = [drive for drive in study.drives if set(drive.labels("style")) - {UNKNOWN}]
+    if not drives:
+        raise EdgeError("no drive has a style label")
+    recipe = Recipe(study.steps)
+    for seed in range(study.seed, study.seed + (1 if study.models_folder else study.seeds)):
+        if study.models_folder:
+            models = dict.fromkeys(sorted({drive.driver for drive in drives}), study.style_model)
+        else:
+            models = train_held_out(drives, seed, recipe)
+        title = f"Style, {study.how_scored(len(models))}, seed {seed}"
+        yield f"{title}, with no map or baseline"
+        yield from report(try_out(drives, models), models)
         if study.buses and seed == study.seed:
-            yield from report_through_buses(drives, models, seed)
+            yield from report_other_sensors(drives, models, seed)
         if study.ablation and seed == study.seed:
             yield from report_ablation(drives, models, seed, recipe)
-
-
-def style_labelled(drives: Sequence[Drive]) -> list[Drive]:
-    return [drive for drive in drives if set(drive.labels("style")) - {UNKNOWN}]
+        the_map = "the map and " if study.road_map else ""
+        yield f"{title}, with {the_map}a baseline from the driver's other trips"
+        yield from report(try_out(drives, models, study.road_map, with_baseline=True), models)
 
 
 def train_held_out(drives: Sequence[Drive], seed: int, recipe: Recipe) -> HeldOut:
@@ -61,48 +72,69 @@ def train_held_out(drives: Sequence[Drive], seed: int, recipe: Recipe) -> HeldOu
     return models
 
 
-def try_out(drives: Sequence[Drive], models: HeldOut) -> list[Trial]:
-    return [
-        Trial(d, run_pipeline(d.source.open()[1], d.calibration, Models(models[d.driver])))
-        for d in drives
-    ]
+def try_out(
+    drives: Sequence[Drive],
+    models: HeldOut,
+    road_map: RoadMap | None = None,
+    with_baseline: bool = False,
+) -> list[Trial]:
+    trials = []
+    for drive in drives:
+        baseline = baseline_without([drive], drives) if with_baseline else None
+        blocks, model = drive.source.open()[1], Models(models[drive.driver])
+        run = run_pipeline(blocks, drive.calibration, model, road_map, baseline)
+        trials.append(Trial(drive, run, baseline))
+    return trials
 
 
-def report(drives: Sequence[Drive], models: HeldOut) -> Iterator[str]:
-    trials = try_out(drives, models)
+def report(trials: Sequence[Trial], models: HeldOut) -> Iterator[str]:
     by_driver = {name: [t for t in trials if t.drive.driver == name] for name in models}
     spread = ", ".join(f"{name} {macro_f1(own):.2f}" for name, own in by_driver.items())
     yield f"  live macro-F1: {macro_f1(trials):.3f} ({spread})"
     whole = [trial for trial in trials if trial.drive.label("style") != UNKNOWN]
-    right = sum(trial.trip_style == trial.drive.label("style") for trial in whole)
+    right = sum(bool(t.trip) and t.trip.style == t.drive.label("style") for t in whole)
     yield f"  trips right: {right} of {len(whole)}"
     if hours := sum((trial.truth == "normal").sum() for trial in trials) / 3600:
         beeps = [kind for trial in trials for kind in trial.alerts_during("normal")]
-        of_style = sum(kind in RISKY for kind in beeps)
+        of_style, for_speed = sum(kind in RISKY for kind in beeps), beeps.count("overspeed")
         yield f"  false style alerts an hour: {rate_per_hour(of_style, hours)}"
-        yield f"  beeps of any kind an hour, when normal: {rate_per_hour(len(beeps), hours)}"
+        yield (
+            f"  beeps of any kind an hour, when normal: {rate_per_hour(len(beeps), hours)}, "
+            f"{for_speed} of them for overspeed"
+        )
     alerted = [s in t.alerts_during(s) for t in trials for s in RISKY if s in t.truth]
     yield f"  risky trips with the right alert: {sum(alerted)} of {len(alerted)}"
-    delays = [
-        delays_to_notice_s(models[name], [t.drive for t in own]) for name, own in by_driver.items()
-    ]
+    delays = [delays_to_notice_s(models[name], own) for name, own in by_driver.items()]
     to_risky, to_normal = (np.concatenate(way) for way in zip(*delays, strict=True))
     if len(to_risky):
         yield (
             f"  median time to notice: {np.median(to_risky):.0f} s to risky, "
             f"{np.median(to_normal):.0f} s back ({len(to_risky)} joins)"
         )
-    ranked = [ranks_normal_first(own) for own in by_driver.values()]
-    yield (
-        "  drivers whose normal trips all outscore their risky ones: "
-        f"{ranked.count(True)} of {len(ranked) - ranked.count(None)}"
-    )
+    for style, (least, most) in FAIR_SCORES.items():
+        trips = [t.trip for t in whole if t.drive.label("style") == style]
+        if scores := sorted(trip.score for trip in trips if trip and trip.score is not None):
+            fair = sum(least <= score <= most for score in scores)
+            yield (
+                f"  {style} trips that score {least} to {most}: {fair} of {len(trips)} "
+                f"(from {scores[0]:.0f} to {scores[-1]:.0f}, median {np.median(scores):.0f})"
+            )
 
 
-def report_through_buses(drives: Sequence[Drive], models: HeldOut, seed: int) -> Iterator[str]:
-    rng, trials = np.random.default_rng(seed), []
-    for drive in tqdm(drives, "simulated buses", leave=False, disable=None):
-        samples = joined(through_simulated_buses(joined(drive.source.open()[1]), rng))
-        calibration, blocks = look_ahead([samples])
-        trials.append(Trial(drive, run_pipeline(blocks, calibration, Models(models[drive.driver]))))
-    yield f"  live macro-F1 through the simulated buses, crooked and biased: {macro_f1(trials):.3f}"
+def report_other_sensors(drives: Sequence[Drive], models: HeldOut, seed: int) -> Iterator[str]:
+    """The mount is learnt anew from what each sensor gives."""
+    rng = np.random.default_rng(seed)
+    sensors: dict[str, Callable[[Block], Block]] = {
+        "through the simulated buses, crooked and biased": (
+            lambda samples: joined(through_simulated_buses(samples, rng))
+        ),
+        "thinned to 5 Hz": lambda samples: thinned(samples, 5),
+        "thinned to 4 Hz": lambda samples: thinned(samples, 4),
+    }
+    for name, sensed in sensors.items():
+        trials = []
+        for drive in tqdm(drives, name, leave=False, disable=None):
+            calibration, blocks = look_ahead([sensed(joined(drive.source.open()[1]))])
+            run = run_pipeline(blocks, calibration, Models(models[drive.driver]))
+            trials.append(Trial(drive, run))
+        yield f"  live macro-F1 {name}: {macro_f1(trials):.3f}"

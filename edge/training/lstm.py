@@ -8,29 +8,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.behaviour.features import BAND_NAMES, FEATURE_NAMES, Features
+from edge.behaviour.features import (
+    BAND_NAMES,
+    FEATURE_NAMES,
+    IS_PEDALS,
+    IS_STEERING,
+    SPEED,
+    Features,
+)
 from edge.results import STYLES
 from edge.training.export import to_tflite
 
 UNITS = 20
-WINDOW_S = 90
+WINDOW_S = 40
 _SETTLING_S = 8  # in which the state forgets the window before
 _BATCH_WINDOWS = 48
 _LEARNING_RATE = 0.006
 _WEIGHT_DECAY = 0.1
 _LABEL_SMOOTHING = 0.05
 _CLIP_DEVIATIONS = 4.0  # one wild input would coarsen the int8 steps of all the others
-# Drivers and cars differ in level more than in pattern, so each window's levels are shifted.
-_GAIN_JITTER = 0.2
+# Drivers and cars differ in level more than in pattern, so each window's levels are shifted, by
+# these standard deviations of their logarithm. A baseline takes out most of the steering's share.
+_STEERING_JITTER, _STEERING_JITTER_WITH_BASELINE = 0.12, 0.05
+_PEDALS_JITTER = 0.15
+_TILT_JITTER = 0.06  # of the fast bands against the slow: sensors differ in their noise
 _BAND_JITTER = 0.05
-_SPEED_JITTER = 0.03
+# Calmer is never riskier, so this share of the windows is made quieter by up to this much.
+_QUIETENED_SHARE, _MOST_QUIETER = 0.2, 0.7
 _INPUT_NOISE = 0.3
-_BRISK_MPS = 30.0
 
-_SPEED = FEATURE_NAMES.index("speed_mps")
 _MIRRORED = FEATURE_NAMES.index("road_change_mps2")
-_LENGTHWAYS = np.isin(FEATURE_NAMES, [*BAND_NAMES["forward"], "jerk_log_rms"])
-_SIDEWAYS = np.isin(FEATURE_NAMES, [*BAND_NAMES["left"], *BAND_NAMES["road"]])
+_TILTS = {
+    name: 2 * n / (len(names) - 1) - 1
+    for names in BAND_NAMES.values()
+    for n, name in enumerate(names)
+}
+_TILT = np.array([_TILTS.get(name, 0.5) for name in FEATURE_NAMES])
 
 
 @dataclass(frozen=True)
@@ -50,10 +63,7 @@ class Inputs:
         import tensorflow as tf
 
         scaled = (tf.gather(features, self.columns, axis=-1) - self.mean) / self.deviation
-        # Speed matters only once it is high, which a small network is slow to find out.
-        brisk = tf.nn.relu(features[..., _SPEED : _SPEED + 1] - _BRISK_MPS) / 3
-        both = tf.concat((scaled, brisk), axis=-1)
-        return tf.clip_by_value(both, -_CLIP_DEVIATIONS, _CLIP_DEVIATIONS)
+        return tf.clip_by_value(scaled, -_CLIP_DEVIATIONS, _CLIP_DEVIATIONS)
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,7 @@ def train_lstm(
     Only a window's mean score is fitted, since a label says nothing of any one second. The state
     is carried from each window into the next, so the network learns to run for ever, as it will.
     """
-    width = len(inputs.columns) + 1
+    width = len(inputs.columns)
     weights, step = _trainer(width)
     fresh = (
         rng.normal(0, 0.4 / np.sqrt(UNITS), (width + UNITS, 4 * UNITS)),
@@ -87,7 +97,7 @@ def train_lstm(
     for number in range(1, steps + 1):
         styles = rng.permutation(_BATCH_WINDOWS) % len(STYLES)
         first = np.choose(styles, [rng.choice(of_style, _BATCH_WINDOWS) for of_style in starts])
-        windows = _jittered(rows[first + np.arange(WINDOW_S)[:, None]], rng)
+        windows = _jittered(rows[first + np.arange(WINDOW_S)[:, None]], styles, rng)
         noise = _INPUT_NOISE * rng.standard_normal((*windows.shape[:2], width), np.float32)
         rate = _LEARNING_RATE * min(1, 2.02 - 2 * number / steps)
         schedule = np.array((rate, 1 - 0.9**number, 1 - 0.99**number), np.float32)
@@ -106,14 +116,19 @@ def _window_starts(stretches: dict[str, list[Features]]) -> tuple[Features, list
     return np.concatenate([stretch for style in STYLES for stretch in stretches[style]]), starts
 
 
-def _jittered(windows: Features, rng: np.random.Generator) -> Features:
-    count = windows.shape[1]
-    for signals in (_LENGTHWAYS, _SIDEWAYS):
-        shift = rng.normal(0, _GAIN_JITTER, (count, 1)) + rng.normal(
-            0, _BAND_JITTER, windows.shape[1:]
-        )
+def _jittered(windows: Features, styles: NDArray[np.int_], rng: np.random.Generator) -> Features:
+    count = len(styles)
+    has_baseline = windows[0, :, SPEED] > 0  # see `relative_inputs`
+    steering_jitter = np.where(has_baseline, _STEERING_JITTER_WITH_BASELINE, _STEERING_JITTER)
+    for signals, jitter, may_be_quieter in (
+        (IS_STEERING, steering_jitter, styles == STYLES.index("normal")),
+        (IS_PEDALS, _PEDALS_JITTER, styles != STYLES.index("aggressive")),
+    ):
+        is_quieter = may_be_quieter & (rng.random(count) < _QUIETENED_SHARE)
+        gain = rng.normal(0, jitter, count) - is_quieter * rng.uniform(0, _MOST_QUIETER, count)
+        shift = gain[:, None] + rng.normal(0, _TILT_JITTER, (count, 1)) * _TILT
+        shift += rng.normal(0, _BAND_JITTER, shift.shape)
         windows += (shift * signals).astype(np.float32)
-    windows[:, :, _SPEED] *= np.exp(rng.normal(0, _SPEED_JITTER, count))
     windows[:, :, _MIRRORED] *= rng.choice((-1, 1), count)
     return windows
 
@@ -162,7 +177,7 @@ def export_step(members: Sequence[Lstm], inputs: Inputs) -> bytes:
     import tensorflow as tf
     from scipy.linalg import block_diag
 
-    width, count, units = len(inputs.columns) + 1, len(FEATURE_NAMES), UNITS * len(members)
+    width, count, units = len(inputs.columns), len(FEATURE_NAMES), UNITS * len(members)
     by_gate = np.arange(4 * units).reshape(len(members), 4, UNITS).transpose(1, 0, 2).ravel()
     from_inputs = np.hstack([member.gates[:width] for member in members])
     gates = np.vstack((from_inputs, block_diag(*(member.gates[width:] for member in members))))

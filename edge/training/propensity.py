@@ -107,17 +107,20 @@ def train_propensity(drives: Sequence[Drive], out_folder: Path, seed: int) -> No
 def figures(study: Study) -> list[str]:
     examples, seed = examples_from(study.drives), study.seed
     drivers = sorted({example.driver for example in examples})
-    if len(drivers) < 2:
-        raise EdgeError("holding a driver out needs labelled trips from two drivers")
+    if len(drivers) < (1 if study.models_folder else 2):
+        raise EdgeError("scoring propensity needs labelled trips; to hold out, from two drivers")
     answers: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
     for driver in drivers:
-        model = fit_propensity([e for e in examples if e.driver != driver], seed)
+        rest = [example for example in examples if example.driver != driver]
+        model = study.models.propensity if study.models_folder else fit_propensity(rest, seed)
+        if model is None:
+            raise EdgeError(f"{study.models_folder} has no propensity model")
         for example in examples:
             if example.driver == driver:
                 answers[example.is_aggressive][model.judge(example.features)] += 1
     right = answers[True]["aggressive"] + answers[False]["normal"] + answers[False]["conservative"]
     return [
-        f"Propensity, {len(drivers)} drivers held out in turn",
+        f"Propensity, {study.how_scored(len(drivers))}",
         f"  aggressive against the rest, unknown is wrong: {right} of {len(examples)} trips",
         *(
             f"  {kind} trips were called: "

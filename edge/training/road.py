@@ -41,7 +41,7 @@ def _windows(drives: Sequence[Drive], road: str) -> list[Features]:
     found = []
     for drive in drives:
         window = RoadWindow()
-        known = ~np.isnan(drive.features[:, 0])
+        known = drive.run.has_features
         for row, label in zip(drive.features[known], drive.labels("road")[known], strict=True):
             window.add(row)
             is_due = window.seconds >= FIRST_ANSWER_S and window.seconds % _WINDOW_EVERY_S == 0
@@ -89,13 +89,14 @@ def figures(study: Study) -> list[str]:
     drives, seed = study.drives, study.seed
     labelled = [drive for drive in drives if set(drive.labels("road")) - {UNKNOWN}]
     drivers = sorted({drive.driver for drive in labelled})
-    if len(drivers) < 2:
-        raise EdgeError("holding a driver out needs road labels from two drivers")
+    if len(drivers) < (1 if study.models_folder else 2):
+        raise EdgeError("scoring the road model needs road labels; to hold out, from two drivers")
     settled, every, trips, delays_s = [], [], [], []
     for driver in drivers:
-        with tempfile.TemporaryDirectory() as folder:
-            train_road([drive for drive in labelled if drive.driver != driver], Path(folder), seed)
-            model = RoadModel.load(Path(folder))
+        rest = [drive for drive in labelled if drive.driver != driver]
+        model = study.models.road if study.models_folder else _trained(rest, seed)
+        if model is None:
+            raise EdgeError(f"{study.models_folder} has no road model")
         held_out = [drive for drive in labelled if drive.driver == driver]
         for drive in held_out:
             said, truth = judge_roads(model, drive), drive.labels("road")
@@ -107,7 +108,7 @@ def figures(study: Study) -> list[str]:
                 trips.append(_commonest(said) == drive.label("road"))
         delays_s += _delays_s(model, held_out)
     lines = [
-        f"Road, {len(drivers)} drivers held out in turn",
+        f"Road, {study.how_scored(len(drivers))}",
         f"  seconds above 50 km/h after the first minute: {np.mean(settled):.3f} of {len(settled)}",
         f"  all seconds, unknown counted as wrong: {np.mean(every):.3f} of {len(every)}",
         f"  trips: {sum(trips)} of {len(trips)}",
@@ -115,6 +116,12 @@ def figures(study: Study) -> list[str]:
     if delays_s:
         lines.append(f"  time to notice a change of road: median {np.median(delays_s):.0f} s")
     return lines
+
+
+def _trained(drives: Sequence[Drive], seed: int) -> RoadModel:
+    with tempfile.TemporaryDirectory() as folder:
+        train_road(drives, Path(folder), seed)
+        return RoadModel.load(Path(folder))
 
 
 def _commonest(roads: NDArray[np.str_]) -> str:

@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.behaviour.alerts import AlertPolicy
+from edge.behaviour.baseline import Levels
 from edge.behaviour.style import ModelJudge
 from edge.behaviour.style_model import StyleModel
-from edge.results import STYLES, UNKNOWN
-from edge.training.dataset import Drive, Run
+from edge.results import STYLES, UNKNOWN, Trip
+from edge.training.dataset import Drive, Run, baseline_without
+from edge.training.style import follow
 from edge.units import KMH_PER_MPS
 
 SETTLING_S = 60
 SCORED_ABOVE_MPS = 50 / KMH_PER_MPS
-RISKY = STYLES[1:]
+RISKY = ("aggressive", "inattentive")
+FAIR_SCORES = {"normal": (85, 100), "aggressive": (0, 70), "inattentive": (0, 50)}
 
 Words = NDArray[np.object_]
 
@@ -28,6 +31,7 @@ class Trial:
 
     drive: Drive
     run: Run
+    baseline: Levels | None = None
 
     @property
     def said(self) -> Words:
@@ -45,9 +49,9 @@ class Trial:
         return scored
 
     @property
-    def trip_style(self) -> str:
-        trips = sorted(self.run.trips, key=lambda trip: trip.end_s - trip.start_s)
-        return trips[-1].style if trips else UNKNOWN
+    def trip(self) -> Trip | None:
+        """The longest."""
+        return max(self.run.trips, key=lambda trip: trip.end_s - trip.start_s, default=None)
 
     def alerts_during(self, style: str) -> list[str]:
         times_s = np.array([alert.time_s for alert in self.run.alerts])
@@ -74,29 +78,22 @@ def rate_per_hour(count: int, hours: float) -> str:
 
 
 def delays_to_notice_s(
-    model: StyleModel, drives: Sequence[Drive]
+    model: StyleModel, trials: Sequence[Trial]
 ) -> tuple[list[float], list[float]]:
-    """Join each normal drive to each risky one on the same kind of road, both ways round: the
-    seconds until the style is the second drive's."""
+    """Join each of a driver's normal drives to each risky one on the same kind of road, both ways
+    round: the seconds until the style is the second drive's."""
+    drives = [trial.drive for trial in trials]
 
-    def delay_s(before: Drive, after: Drive) -> float:
-        judge, wanted = ModelJudge(model, AlertPolicy()), after.label("style")
-        for drive in (before, after):
-            for elapsed_s, (speed_mps, features) in enumerate(drive.run.as_fed()):
-                verdict = judge.second(0.0, speed_mps, features)
-                if drive is after and verdict and verdict.style == wanted:
-                    return elapsed_s
-        return inf
+    def delay_s(before: Trial, after: Trial) -> float:
+        baseline = after.baseline and baseline_without([before.drive, after.drive], drives)
+        judge, wanted = ModelJudge(model, AlertPolicy()), after.drive.label("style")
+        list(follow(judge, before.run, baseline))
+        verdicts = enumerate(follow(judge, after.run, baseline))
+        return next((s for s, verdict in verdicts if verdict and verdict.style == wanted), inf)
 
-    normal, risky = ([d for d in drives if d.label("style") in of] for of in (STYLES[:1], RISKY))
-    pairs = [(a, b) for a, b in product(normal, risky) if a.label("road") == b.label("road")]
+    normal = [trial for trial in trials if trial.drive.label("style") == "normal"]
+    risky = [trial for trial in trials if trial.drive.label("style") in RISKY]
+    pairs = [
+        (a, b) for a, b in product(normal, risky) if a.drive.label("road") == b.drive.label("road")
+    ]
     return [delay_s(a, b) for a, b in pairs], [delay_s(b, a) for a, b in pairs]
-
-
-def ranks_normal_first(trials: Sequence[Trial]) -> bool | None:
-    """Whether every normal trip outscores every risky one; None without both."""
-    normal, risky = (
-        [trip.score or 0 for t in trials if t.drive.label("style") in of for trip in t.run.trips]
-        for of in (STYLES[:1], RISKY)
-    )
-    return min(normal) > max(risky) if normal and risky else None

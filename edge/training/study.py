@@ -7,14 +7,20 @@ the modules.
 
 from __future__ import annotations
 
+import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
+from edge.maps import open_map
 
 if TYPE_CHECKING:
+    from edge.behaviour.models import Models
+    from edge.behaviour.style_model import StyleModel
+    from edge.maps.file import RoadMap
     from edge.training.dataset import Drive
 
 
@@ -23,9 +29,38 @@ class Study:
     paths: list[Path]  # given with --data
     seed: int = 0
     seeds: int = 1
-    steps: int = 500
+    steps: int = 1000
     ablation: bool = False
     buses: bool = False
+    models_folder: Path | None = None  # score these, instead of training with drivers held out
+    map_file: Path | None = None
+
+    @cached_property
+    def models(self) -> Models:
+        """The named ones, or else the shipped."""
+        from edge.replay.judging import models_for
+
+        return models_for(DrivingSettings(models=self.models_folder))
+
+    @property
+    def style_model(self) -> StyleModel:
+        if self.models.style is None:
+            raise EdgeError(f"{self.models_folder} has no style model")
+        return self.models.style
+
+    @cached_property
+    def road_map(self) -> RoadMap | None:
+        """The named one, or else that of UAH-DriveSet's routes if it lies with the data."""
+        from edge.maps.build import build
+
+        if self.map_file:
+            return open_map(self.map_file)
+        for extract in (path / "maps/uah-routes.osm.pbf" for path in self.paths):
+            if extract.exists():
+                self._scratch = tempfile.TemporaryDirectory()  # lasts as long as the study
+                build([extract], built := Path(self._scratch.name, "uah.map"))
+                return open_map(built)
+        return None
 
     @cached_property
     def drives(self) -> list[Drive]:
@@ -33,6 +68,11 @@ class Study:
         from edge.training.dataset import load_drives
 
         return load_drives(*self.paths)
+
+    def how_scored(self, drivers: int) -> str:
+        if self.models_folder:
+            return f"the model in {self.models_folder}"
+        return f"{drivers} drivers held out in turn"
 
     def folder(self, name: str) -> Path:
         """A public data set's folder: a --data path of that name, or one directly inside it."""

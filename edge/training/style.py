@@ -1,24 +1,36 @@
 """Trains the style model: the LSTMs, the Hotelling classes and the alert level."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import lfilter
 from tqdm import tqdm
 
-from edge.behaviour.evidence import Evidence
-from edge.behaviour.features import BAND_NAMES, FEATURE_NAMES, Features
+from edge.behaviour.alerts import AlertPolicy
+from edge.behaviour.baseline import Levels, learn_baseline
+from edge.behaviour.evidence import MEMORY_S
+from edge.behaviour.features import (
+    BAND_NAMES,
+    FEATURE_NAMES,
+    SPEED,
+    Features,
+    levels_of,
+    with_floors,
+)
 from edge.behaviour.hotelling import HotellingClass
 from edge.behaviour.lite import LiteModel
 from edge.behaviour.models import Models
-from edge.behaviour.style import may_alert
-from edge.behaviour.style_model import StyleModel
+from edge.behaviour.score import speeding_share
+from edge.behaviour.style import ModelJudge, Verdict
+from edge.behaviour.style_model import StyleModel, relative_inputs
 from edge.errors import EdgeError
 from edge.results import STYLES
 from edge.samples import Array
-from edge.training.dataset import Drive, Run, run_pipeline
+from edge.training.dataset import Drive, Run, baseline_without, run_pipeline
 from edge.training.lstm import WINDOW_S, Inputs, Lstm, export_step, train_lstm
 from edge.training.variations import joined, roughened
 
@@ -29,7 +41,7 @@ _LSTMS = 10  # one alone varies much with its seed
 _TRAITS_FROM_S = 30  # of evidence: before that, the means are still rough
 _FALSE_ALERTS_PER_HOUR = 1.4  # for one LSTM; the ensemble is steadier, and gives under half
 _EPISODE_S = 900  # about as long as an alert's cool-down
-_LEAST_ALERT_LEVEL = 0.3
+_LEAST_ALERT_LEVEL = 0.8  # other roads hold surprises that the training roads do not
 
 
 class Recipe(NamedTuple):
@@ -44,7 +56,8 @@ class Recipe(NamedTuple):
             *BAND_NAMES[self.steering],
             *(geometry if self.steering == "road" else []),
             "forward_change_mps2",
-            "speed_mps",
+            "jerk_log_rms",
+            FEATURE_NAMES[SPEED],  # says whether there is a baseline; see `relative_inputs`
         ]
 
     @property
@@ -56,33 +69,39 @@ class Recipe(NamedTuple):
             {"jerk_log_rms": 1},
             {wander: 1, weave: 1},
             {weave: 1, slow: -1},
-            {"speed_mps": 1},
             *bends,
         ]
 
 
 class Example(NamedTuple):
-    """A drive's telling seconds."""
+    """A drive's seconds of open road, as the model takes them in."""
 
     drive: Drive
     styles: list[str]
     rows: Features
-    means: Array  # as the evidence holds them; NaN while they are rough
-    levels: Array  # the highest alert level that would have beeped
+
+    def of_style(self, style: str, rows: Array | Features) -> Array:
+        return np.asarray(rows[np.array(self.styles, object) == style], float)
 
 
 def train_style(drives: Sequence[Drive], folder: Path, seed: int, recipe: Recipe) -> StyleModel:
     """Some of the LSTMs are trained without some drivers. What they then make of those drivers'
     normal driving sets the alert level."""
     rng = np.random.default_rng(seed)
-    plain = [example_of(drive, drive.run) for drive in drives]
-    _check(plain)
-    rough = [example_of(e.drive, _rough_run(e.drive, seed)) for e in plain if len(e.rows)]
+    typical = _typical_levels(drives)
+    plain = examples_of(drives, [drive.run for drive in drives], typical)
+    rough = examples_of(drives, [_rough_run(drive, seed) for drive in drives], typical)
     examples = plain * 2 + rough
     inputs = Inputs.fit(recipe.lstm_inputs, np.concatenate([e.rows for e in examples]))
-    network_path = folder / "style.tflite"
+    traits, (_, aggressive, inattentive) = fit_hotelling(plain, recipe.traits)
+
+    def model_of(members: Sequence[Lstm]) -> StyleModel:
+        (folder / "style.tflite").write_bytes(export_step(members, inputs))
+        network = LiteModel(folder / "style.tflite")
+        return StyleModel(network, traits, aggressive, inattentive, typical, np.inf)
+
     members: list[Lstm] = []
-    unseen: list[Example] = []
+    unseen: list[Array] = []
     folds = _folds(drives)
     folds += [[]] * (_LSTMS - len(folds))
     for fold in tqdm(folds, "training style", leave=False, disable=None):
@@ -91,23 +110,44 @@ def train_style(drives: Sequence[Drive], folder: Path, seed: int, recipe: Recipe
             stretches = _stretches(examples)
         members.append(train_lstm(stretches, inputs, recipe.steps, rng))
         if fold:
-            network_path.write_bytes(export_step(members[-1:], inputs))
-            unseen += [example_of(drive, drive.run, LiteModel(network_path)) for drive in fold]
-    network_path.write_bytes(export_step(members, inputs))
-    traits, (_, aggressive, inattentive) = fit_hotelling(plain, recipe.traits)
-    normal_features = _of_style(plain, "normal", "rows").mean(axis=0, dtype=float)
-    network, alert_level = LiteModel(network_path), _alert_level(unseen)
-    model = StyleModel(network, traits, aggressive, inattentive, normal_features, alert_level)
+            alone = model_of(members[-1:])
+            unseen += [_alert_evidence_when_normal(alone, drive) for drive in fold]
+    model = replace(model_of(members), alert_level=_alert_level(unseen))
     (folder / "style.json").write_text(model.card())
     return StyleModel.load(folder)
+
+
+def examples_of(drives: Sequence[Drive], runs: Sequence[Run], typical: Levels) -> list[Example]:
+    """Each run twice: with no baseline, and with one from the driver's other drives."""
+    examples = []
+    for drive, run in zip(drives, runs, strict=True):
+        baseline = baseline_without([drive], drives, least_s=0)
+        if baseline is None and drive.run.levels:  # the network must see some with a baseline
+            baseline = learn_baseline([drive.run.levels], least_s=0)
+        examples += [_example(drive, run, levels, typical) for levels in (None, baseline)]
+    return examples
+
+
+def _example(drive: Drive, run: Run, baseline: Levels | None, typical: Levels) -> Example:
+    styles = drive.labels("style", run.time_s)[run.is_open_road].tolist()
+    floored = with_floors(run.features[run.is_open_road])
+    return Example(drive, styles, relative_inputs(floored, baseline, typical))
+
+
+def _typical_levels(drives: Sequence[Drive]) -> Levels:
+    as_they_are = [_example(drive, drive.run, None, Levels(1, 1)) for drive in drives]
+    _check(as_they_are)
+    normal = np.concatenate([e.of_style("normal", e.rows) for e in as_they_are])
+    return Levels(*(round(level, 4) for level in levels_of(normal.mean(axis=0, dtype=np.float32))))
 
 
 def fit_hotelling(
     examples: Sequence[Example], traits: Sequence[dict[str, float]]
 ) -> tuple[Array, list[HotellingClass]]:
-    """The matrix from features to the traits, and a class for each style."""
+    """The matrix from the inputs to the traits, and a class for each style."""
     matrix = np.array([[trait.get(name, 0.0) for trait in traits] for name in FEATURE_NAMES])
-    means = [_of_style(examples, style, "means") for style in STYLES]
+    faded = [(example, _fading_means(example.rows)) for example in examples]
+    means = [np.concatenate([e.of_style(style, rows) for e, rows in faded]) for style in STYLES]
     means = [rows[~np.isnan(rows[:, 0])] for rows in means]
     if min(map(len, means)) <= len(traits):
         raise EdgeError("the style model needs longer stretches of open road in every style")
@@ -115,39 +155,34 @@ def fit_hotelling(
     return matrix, [HotellingClass.fit(rows @ matrix, KEPT_COMPONENTS) for rows in means]
 
 
-def follow(run: Run, network: LiteModel | None) -> Iterator[tuple[Evidence, bool]]:
-    """The evidence after each second, and whether that second added to it."""
-    evidence = Evidence(network)
-    for speed_mps, features in run.as_fed():
-        yield evidence, evidence.add(speed_mps, features)
+def _fading_means(rows: Features) -> Array:
+    """As the evidence holds them; NaN while they are still rough."""
+    fading = ([1], [1, -np.exp(-1 / MEMORY_S)])
+    weights_s = lfilter(*fading, np.ones(len(rows)))[:, None]
+    return np.where(weights_s > _TRAITS_FROM_S, lfilter(*fading, rows, axis=0) / weights_s, np.nan)
 
 
-def example_of(drive: Drive, run: Run, network: LiteModel | None = None) -> Example:
-    telling, levels = np.zeros(len(run.seconds), bool), np.zeros(len(run.seconds))
-    means = np.full((len(run.seconds), len(FEATURE_NAMES)), np.nan)
-    for second, (evidence, telling[second]) in enumerate(follow(run, network)):
-        if evidence.weight_s > _TRAITS_FROM_S:
-            means[second], levels[second] = (
-                evidence.mean_features,
-                evidence.abnormal * may_alert(evidence),
-            )
-    styles = drive.labels("style", run.time_s)[telling].tolist()
-    return Example(drive, styles, run.features[telling], means[telling], levels[telling])
+def follow(judge: ModelJudge, run: Run, baseline: Levels | None) -> Iterator[Verdict | None]:
+    """Judge a run's seconds again, without the cost of the rest of the pipeline."""
+    for second, (speed_mps, features) in zip(run.seconds, run.as_fed(), strict=True):
+        speeding = speeding_share(second, second.limit_kmh, second.limit_source)
+        yield judge.second(second.time_s, speed_mps, speeding, features, baseline)
+
+
+def _alert_evidence_when_normal(model: StyleModel, drive: Drive) -> Array:
+    judge = ModelJudge(model, AlertPolicy())
+    evidence = np.array([judge.alert_evidence for _ in follow(judge, drive.run, None)])
+    normal: Array = evidence[(drive.labels("style") == "normal") & drive.run.is_open_road]
+    return normal
 
 
 def _rough_run(drive: Drive, seed: int) -> Run:
     """Kept with the drive, since scoring trains on it once for every other driver."""
-    if seed not in drive.rough_runs and drive.calibration:
+    if seed not in drive.rough_runs and drive.calibration and drive.run.levels:
         rng = np.random.default_rng([seed, *drive.name.encode()])
         samples = roughened(joined(drive.source.open()[1]), drive.calibration, rng)
         drive.rough_runs[seed] = run_pipeline([samples], drive.calibration, Models())
     return drive.rough_runs.get(seed, drive.run)
-
-
-def _of_style(examples: Sequence[Example], style: str, field: str) -> Array:
-    return np.concatenate(
-        [getattr(e, field)[np.array(e.styles, object) == style] for e in examples]
-    )
 
 
 def _stretches(examples: Sequence[Example]) -> dict[str, list[Features]]:
@@ -185,9 +220,8 @@ def _folds(drives: Sequence[Drive]) -> list[list[Drive]]:
     return [list(chain.from_iterable(groups[first::count])) for first in range(count)]
 
 
-def _alert_level(unseen: Sequence[Example]) -> float:
+def _alert_level(normal: Sequence[Array]) -> float:
     """The lowest that keeps false alerts on unseen normal driving to their allowance."""
-    normal = [_of_style([example], "normal", "levels") for example in unseen]
     peaks = [max(run[i : i + _EPISODE_S]) for run in normal for i in range(0, len(run), _EPISODE_S)]
     allowed = _FALSE_ALERTS_PER_HOUR * sum(map(len, normal)) / 3600
     level = np.interp(allowed, range(len(peaks)), sorted(peaks, reverse=True))

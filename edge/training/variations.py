@@ -9,7 +9,7 @@ from edge.config import Config
 from edge.hardware.gps import Gps
 from edge.hardware.imu import Imu
 from edge.motion.axes import axes_from
-from edge.samples import ACCEL, GYRO, NO_IMU, TIME, Array, Block, Fix
+from edge.samples import ACCEL, GYRO, NO_IMU, TIME, Array, Block
 from edge.simulation.rig import Rig
 from edge.simulation.vehicle import Sensors
 from edge.units import G_MPS2, RAD_PER_DEG
@@ -26,13 +26,19 @@ def joined(blocks: Iterable[Block]) -> Block:
     return Block(imu, fixes, blocks[-1].until_s if blocks else 0.0)
 
 
+def thinned(samples: Block, rate_hz: float) -> Block:
+    """With only the first IMU sample of each period."""
+    _, kept = np.unique(np.floor(samples.imu[:, TIME] * rate_hz), return_index=True)
+    return samples._replace(imu=samples.imu[kept])
+
+
 def roughened(samples: Block, calibration: Calibration, rng: np.random.Generator) -> Block:
     """For training: fewer and noisier samples, a mount and a lag that are a little off, and a road
     with more bends."""
     imu, (_, left, up) = samples.imu.copy(), axes_from(calibration.up, calibration.forward)
-    time_s, fixes = imu[:, TIME], np.array(samples.fixes)
-    timed = fixes[~np.isnan(fixes[:, 3])]
-    speed_mps = np.interp(time_s, timed[:, 0], timed[:, 3])
+    time_s, fixes = imu[:, TIME], samples.fixes
+    timed = [fix for fix in fixes if not np.isnan(fix.speed_mps)]
+    speed_mps = np.interp(time_s, [f.time_s for f in timed], [f.speed_mps for f in timed])
 
     def drifting() -> Array:
         """From 0 to 1. One amount for a whole drive would give its label away."""
@@ -45,15 +51,19 @@ def roughened(samples: Block, calibration: Calibration, rng: np.random.Generator
     imu[:, ACCEL] += np.outer(bends_mps2, left)
     imu[:, GYRO] += np.outer(bends_rps, up)
     turned_deg = np.cumsum(bends_rps * np.gradient(time_s)) / RAD_PER_DEG
-    fixes[:, 4] = (fixes[:, 4] - np.interp(fixes[:, 0], time_s, turned_deg)) % 360
-    fixes[:, 0] += rng.uniform(-0.3, 0.3)
+    turns_deg = np.interp([fix.time_s for fix in fixes], time_s, turned_deg).tolist()
+    lag_s = rng.uniform(-0.3, 0.3)
+    fixes = [
+        fix._replace(time_s=fix.time_s + lag_s, course_deg=(fix.course_deg - turn_deg) % 360)
+        for fix, turn_deg in zip(fixes, turns_deg, strict=True)
+    ]
 
     askew = Sensors(mount_deg=tuple(rng.normal(0, 2, 3))).vehicle_axes
     noise = rng.normal(size=(len(imu), 6)) * drifting()[:, None] * (0.1, 0.1, 0.1, 2e-3, 2e-3, 2e-3)
     imu[:, 1:] = np.hstack((imu[:, ACCEL] @ askew, imu[:, GYRO] @ askew)) + noise
     slots = np.where(drifting() < 0.4, np.floor(time_s * 5) / 5, time_s)  # 5 Hz at times
     _, kept = np.unique(slots, return_index=True)
-    return Block(imu[kept], [Fix(*row) for row in fixes.tolist()], samples.until_s)
+    return Block(imu[kept], fixes, samples.until_s)
 
 
 def through_simulated_buses(samples: Block, rng: np.random.Generator) -> Iterator[Block]:

@@ -2,26 +2,26 @@
 
 import dataclasses
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from math import isnan, nan
 
 from edge import __version__
+from edge.behaviour.baseline import NO_BASELINES, Baselines, LevelTally
 from edge.behaviour.driver import DriverTally, Roster
+from edge.behaviour.levels import levels_for
 from edge.behaviour.models import Models
 from edge.behaviour.propensity import PropensityTally
-from edge.behaviour.score import PART_OF_KIND, event_points, overall_score, score_parts
+from edge.behaviour.score import ScoreTally, agreeing_propensity, overall_score, trip_style
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.maps.addresses import TripEnds
 from edge.maps.file import RoadMap
 from edge.motion.gps import MOVING_MPS
-from edge.results import KNOCK, ROADS, STYLES, UNKNOWN, Event, Second, Trip, latest
+from edge.results import KNOCK, ROADS, SCORE_VERSION, UNKNOWN, Event, Second, Trip, latest
 from edge.trips.hours import HoursTally
 from edge.trips.top_speed import TopSpeed
-from edge.units import KMH_PER_MPS
 
-_RISKY_SHARE = 0.4  # of the judged seconds: from here on the trip takes a risky style
-_ATTENTION_FROM_M = 1000.0
+_BASELINE_EVERY_S = 60  # it follows the driver, who may be recognised on the way
 _STOPPED_MPS = 3.0  # a cut loses the last moments of slowing down
 _STOPPED_VIBRATION_MPS2 = 0.07
 
@@ -35,6 +35,7 @@ class Tally:
         models: Models,
         calibration: Calibration | None,
         drivers: Roster | None = None,
+        baselines: Baselines = NO_BASELINES,
     ) -> None:
         self.uuid = uuid
         self.start_s = start_s
@@ -47,10 +48,14 @@ class Tally:
         self._ends = TripEnds()
         self._top_speed = TopSpeed()
         self._estimated_m, self._start_estimated = 0.0, False
-        self._style_s: Counter[str] = Counter()
+        self._distance_m: float | None = None
         self._road_s: Counter[str] = Counter()
-        self._style_m: defaultdict[str, float] = defaultdict(float)
-        self._modelled_m = self._limited_m = self._speeding_m = 0.0
+        self._score = ScoreTally(levels_for(settings))
+        self._levels = LevelTally()
+        self._baselines = (
+            baselines if models.style and models.style.takes_baseline else NO_BASELINES
+        )
+        self.baseline = self._baselines.of(settings.default_driver)  # to judge the next second
         self._events: list[Event] = []
         self._crashed_at_s: set[float] = set()
         self._propensity = PropensityTally()
@@ -95,21 +100,20 @@ class Tally:
             self._start_position = self._start_position or self.end_position
         self._top_speed.add(second)
         self.hours.add(second)
-        self._style_s[second.style] += 1
+        self._score.add(second)
         self._road_s[second.road] += speed_mps > MOVING_MPS
         if not isnan(distance_m):
-            self._style_m[second.style] += distance_m
-            if second.style_source == "model":
-                self._modelled_m += distance_m
-            limit_kmh = second.limit_kmh
+            self._distance_m = (self._distance_m or 0.0) + distance_m
             if second.estimated:
                 self._estimated_m += distance_m
-            elif not isnan(limit_kmh):
-                self._limited_m += distance_m
-                self._speeding_m += distance_m * (speed_mps * KMH_PER_MPS > limit_kmh)
+        if second.steering_mps2 > 0 and second.pedals_mps2 > 0:
+            self._levels.add(second.steering_mps2, second.pedals_mps2)
         self._ends.add(second)
         self._propensity.add(second)
         self._driver.add(second)
+        if self._baselines.by_driver and int(second.time_s - self.start_s) % _BASELINE_EVERY_S == 0:
+            driver, _, _ = self._identify()
+            self.baseline = self._baselines.of(driver)
 
     def add_event(self, event: Event) -> None:
         if event.kind == "impact":
@@ -120,26 +124,16 @@ class Tally:
 
     def summary(self, state: str) -> Trip:
         self._events = latest(self._events)
-        points: defaultdict[str, float] = defaultdict(float)
-        for event in self._events:
-            if event.kind in PART_OF_KIND:
-                points[PART_OF_KIND[event.kind]] += event_points(event)
-        style_m = dict.fromkeys(STYLES, 0.0) | self._style_m
-        judged_m = sum(style_m[style] for style in STYLES)
-        has_attention = self._modelled_m > _ATTENTION_FROM_M
-        parts = score_parts(
-            points,
-            judged_m,
-            self._speeding_m / self._limited_m if self._limited_m else None,
-            style_m["inattentive"] / self._modelled_m if has_attention else None,
-        )
-        score = overall_score(parts, style_m["aggressive"] / judged_m if judged_m else 0.0)
-        if self.has_crash:  # no score is fair: the box cannot tell who was to blame
+        parts = self._score.parts(self._events)
+        score, style, distance_m = overall_score(parts), trip_style(parts), self._distance_m or 0.0
+        # After a crash no score is fair, as the box cannot tell who was to blame. With no
+        # distance there was no GPS, and the events alone would flatter.
+        if self.has_crash or not distance_m:
             score, parts = None, dict.fromkeys(parts)
-        driver, confidence, status = self._driver.identify()
-        if status in (UNKNOWN, "indistinct") and self._settings.default_driver:
-            driver, confidence, status = self._settings.default_driver, None, "default"
-        distance_m = sum(style_m.values())
+        driver, confidence, status = self._identify()
+        propensity = self._propensity.judge(self._models.propensity)
+        levels = self._levels.summary(driver)
+        baseline = {"baseline": json.dumps(self.baseline._asdict())} if self.baseline else {}
         return Trip(
             uuid=self.uuid,
             state=state,
@@ -148,21 +142,21 @@ class Tally:
             start_utc_s=None if isnan(self.utc_offset_s) else self.start_s + self.utc_offset_s,
             start_position=self._start_position,
             end_position=self.end_position,
-            distance_m=distance_m if self._style_m else None,
+            distance_m=self._distance_m,
             max_speed_mps=self._top_speed.at_least(distance_m / max(self.end_s - self.start_s, 1)),
-            estimated_distance_m=self._estimated_m if self._style_m else None,
+            estimated_distance_m=None if self._distance_m is None else self._estimated_m,
             start_estimated=self._start_estimated,
             score=score,
             score_parts=parts,
-            style=trip_style(self._style_s),
-            style_seconds={style: self._style_s[style] for style in (*STYLES, UNKNOWN)},
+            style=style,
+            style_seconds=dict(self._score.style_s),
             road=self._main_road(),
             driver=driver,
             driver_confidence=confidence,
             driver_status=status,
-            propensity=self._propensity.judge(self._models.propensity),
+            propensity=agreeing_propensity(propensity, style),
             calibration=self._calibration,
-            judged_by=self._judged_by,
+            judged_by=self._judged_by | baseline,
             time_zone=self.hours.time_zone,
             driving_s=self.hours.driving_s,
             night_s=self.hours.night_s(self.start_s, self.end_s, self.utc_offset_s),
@@ -170,21 +164,23 @@ class Tally:
             waited_s=self.hours.waited_s,
             start_address=self._ends.start,
             end_address=self._ends.end,
+            score_version=SCORE_VERSION,
+            open_road_s=levels.open_road_s if levels else 0,
+            steering_mps2=round(levels.steering_mps2, 4) if levels else None,
+            pedals_mps2=round(levels.pedals_mps2, 4) if levels else None,
         )
+
+    def _identify(self) -> tuple[str | None, float | None, str]:
+        """The driver, the confidence and the status."""
+        driver, confidence, status = self._driver.identify()
+        if status in (UNKNOWN, "indistinct") and self._settings.default_driver:
+            return self._settings.default_driver, None, "default"
+        return driver, confidence, status
 
     def _main_road(self) -> str:
         """Unknown unless a fair share of the driving was recognised."""
         road = max(ROADS, key=self._road_s.__getitem__)
         return road if 2 * self._road_s[road] > self._road_s[UNKNOWN] else UNKNOWN
-
-
-def trip_style(seconds: Counter[str]) -> str:
-    judged_s = sum(seconds[style] for style in STYLES)
-    if not judged_s:
-        return UNKNOWN
-    if seconds["aggressive"] + seconds["inattentive"] < _RISKY_SHARE * judged_s:
-        return "normal"
-    return max(("aggressive", "inattentive"), key=seconds.__getitem__)
 
 
 def state_after_cut(tally: Tally) -> str:

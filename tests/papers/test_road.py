@@ -48,6 +48,12 @@ def test_the_network_decides_at_speed(p_motorway, road):
     assert say(RoadJudge(always(p_motorway)), (30, 100))[-1] == road
 
 
+def test_a_fast_road_is_never_secondary_whatever_the_network_says():
+    judge = RoadJudge(always(0.1))
+    assert say(judge, (125, 115)) == ["unknown"] * 119 + ["motorway"] * 6
+    assert say(judge, (60, 95)) == ["unknown"] * 59 + ["secondary"]
+
+
 def test_speed_alone_never_names_a_fast_road():
     assert set(say(RoadJudge(None), (300, 120))) == {"unknown"}
 

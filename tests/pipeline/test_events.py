@@ -66,7 +66,7 @@ def test_overspeed_needs_a_limit_and_some_seconds():
     assert outcome.kinds == outcome.beeps == ["overspeed"]
     assert outcome.events[0].duration_s == pytest.approx(22, abs=2)
     assert "101 km/h against a limit of 90 km/h" in outcome.events[0].reason
-    assert outcome.trips[0].score_parts["speed"] == pytest.approx(68, abs=4)
+    assert outcome.trips[0].score_parts["speed"] == pytest.approx(98, abs=1)
 
 
 def engine_vibration(samples):

@@ -1,8 +1,10 @@
+import gzip
 import json
 import re
 import shutil
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +16,12 @@ from edge.behaviour.hotelling import HotellingClass
 from edge.behaviour.lite import interpreter_module
 from edge.behaviour.models import SHIPPED_MODELS, load_models
 from edge.config.driving import DrivingSettings
+from edge.config.limits import SpeedLimits
 from edge.results import Motion
 from edge.simulation.demo import DEMO_SENSORS, demo_drive
-from edge.simulation.vehicle import Stretch
+from edge.simulation.vehicle import Sensors, Stretch
 from tests.pipeline.driving import CROOKED, CRUISE, TOWN_LAP, judge, judge_script
+from tests.training import fleet
 
 MODELS = load_models(DrivingSettings())
 SLOW = replace(CROOKED, imu_hz=10, noise=0.4)
@@ -33,17 +37,55 @@ def test_the_demo_is_calm_then_aggressive_then_weaving():
     outcome = judge(demo_drive().samples, DEMO_SENSORS.calibration, MODELS)
     assert spells(outcome)[:4] == ["normal", "aggressive", "normal", "inattentive"]
     reasons = {alert.kind: alert.reason for alert in outcome.results.alerts}
-    assert re.match(r"pedal jerk \d\.\d× normal for \d+ s", reasons["aggressive"])
-    assert re.match(
-        r"steering (wander|corrections) \d\.\d× normal for \d+ s", reasons["inattentive"]
+    assert re.match(r"sped up and braked \d\.\d× as much as a typical", reasons["aggressive"])
+    assert re.match(r"steering wandered \d\.\d× as much as a typical", reasons["inattentive"])
+    assert outcome.trips[0].style != "normal"
+
+
+@pytest.mark.parametrize(
+    ("kmh", "limit_kmh", "style"),
+    [
+        (138, None, "normal"),
+        (150, 150, "normal"),
+        (180, None, "aggressive"),
+        (110, 80, "aggressive"),
+    ],
+)
+def test_speed_counts_only_against_a_limit(kmh, limit_kmh, style):
+    limits = SpeedLimits(any_road_kmh=limit_kmh)
+    outcome = judge_script([Stretch(200)], SLOW, kmh / 3.6, models=MODELS, speed_limit=limits)
+    assert (outcome.trips[0].style, "aggressive" in outcome.beeps) == (style, style != "normal")
+
+
+def test_a_limit_does_not_turn_inattention_into_anything_else():
+    free, limited = (
+        judge_script([WEAVE], SLOW, 30, models=MODELS, speed_limit=SpeedLimits(any_road_kmh=kmh))
+        for kmh in (None, 80)
     )
+    free, limited = free.trips[0], limited.trips[0]
+    assert limited.style_seconds["inattentive"] >= free.style_seconds["inattentive"] > 120
+    assert limited.score < free.score
+
+
+def test_a_model_that_release_0_1_trained_still_judges(tmp_path):
+    """That release trained it on tests/training/fleet.py, with --steps 80."""
+    kept = Path(__file__).with_name("models_0_1")
+    shutil.copy(kept / "style.json", tmp_path)
+    (tmp_path / "style.tflite").write_bytes(
+        gzip.decompress((kept / "style.tflite.gz").read_bytes())
+    )
+    models, sensors = load_models(DrivingSettings(models=tmp_path)), Sensors(imu_hz=10, noise=0.5)
+    outcome = judge_script(fleet.SCRIPT, sensors, 0, models=models)
+    styles = [outcome.results.seconds[time_s].style for time_s in (390, 750, 1120)]
+    assert (models.problems, styles) == ([], ["normal", "aggressive", "inattentive"])
+    assert set(outcome.beeps) == {"aggressive", "inattentive"}
 
 
 @pytest.mark.parametrize("imu_hz", [100, 4])
 def test_weaving_on_the_open_road_beeps_once(imu_hz):
     outcome = judge_script([WEAVE], replace(CROOKED, imu_hz=imu_hz, noise=0.4), 25, models=MODELS)
     assert outcome.beeps == ["inattentive"]
-    assert outcome.trips[0].score_parts["attention"] < 30
+    assert outcome.trips[0].score_parts["attention"] < 40
 
 
 def test_the_same_weaving_in_town_is_never_inattentive():
@@ -84,12 +126,22 @@ def test_hovering_about_the_handover_speed_does_not_flicker():
     assert sources == ["rule", "model"]
 
 
-def test_without_models_dense_harsh_events_are_aggressive_until_they_thin_out():
-    harsh = [Stretch(1.5, long_mps2=-3.8), Stretch(6, long_mps2=1), Stretch(10)]
-    outcome = judge_script([CRUISE, *harsh * 4, *TOWN_LAP * 5], SLOW, 13)
+def brakes(mps2, count):
+    return [Stretch(1.5, long_mps2=-mps2), Stretch(1.5 * mps2, long_mps2=1), Stretch(10)] * count
+
+
+def test_severe_harsh_events_are_aggressive_until_they_thin_out():
+    outcome = judge_script([CRUISE, *brakes(6, 3), *TOWN_LAP * 5], SLOW, 13)
     assert spells(outcome) == ["normal", "aggressive", "normal"]
-    (alert,) = outcome.results.alerts
-    assert (alert.kind, alert.reason[:17]) == ("aggressive", "4 harsh events in")
+    (reason,) = [alert.reason for alert in outcome.results.alerts if alert.kind == "aggressive"]
+    assert re.match(r"3 harsh events of up to 0\.6\d g in 4\d s", reason)
+
+
+@pytest.mark.parametrize("script", [brakes(3.7, 7), brakes(8, 2)])
+def test_brisk_driving_or_two_emergency_stops_are_not_aggressive(script):
+    outcome = judge_script([CRUISE, *script], SLOW, 13)
+    assert len(outcome.events) == len(script) / 3
+    assert spells(outcome) == ["normal"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from edge.simulation.vehicle import Sensors, Stretch, drive
 
 _START = [Stretch(14, long_mps2=1.7), Stretch(8, lat_mps2=1.5), Stretch(6, long_mps2=-1)]
 _SURGE = [Stretch(4, long_mps2=1.5), Stretch(3, long_mps2=-2)]
-_SCRIPT = [
+SCRIPT = [
     *_START,
     Stretch(6, long_mps2=1),
     Stretch(366),
@@ -16,7 +16,7 @@ _SCRIPT = [
 STRETCHES = {"normal": (40, 400), "aggressive": (400, 760), "inattentive": (770, 1130)}
 
 
-def write_recording(path, seed=0, script=_SCRIPT):
+def write_recording(path, seed=0, script=SCRIPT):
     samples = drive(script, Sensors(imu_hz=10, noise=0.5, seed=seed)).samples
     rows = np.full((len(samples.imu), 11), np.nan)
     rows[:, :7] = samples.imu / (1, *[9.80665] * 3, *[np.pi / 180] * 3)

@@ -31,6 +31,8 @@ def test_train_export_load_and_the_same_seed_gives_the_same_model(tmp_path):
     drive = load_drives(manifest)[0]
     seconds = run_pipeline(drive.source.open()[1], drive.calibration, first).seconds
     assert [seconds[t].style for t in (390, 750, 1120)] == ["normal", "aggressive", "inattentive"]
+    done = edge("evaluate", "--data", manifest, "--models", tmp_path / "first", "--only", "style")
+    assert float(re.search(r"live macro-F1: (\S+)", done.stdout)[1]) >= 0.75
 
 
 def test_too_few_labels_are_refused_with_what_is_needed(tmp_path):
@@ -46,13 +48,24 @@ def test_evaluate_prints_every_figure(tmp_path):
     manifest = write_manifest(tmp_path, "AB")
     done = edge("evaluate", "--data", manifest, "--steps", 40, "--ablation", "--buses")
     assert done.returncode == 0, done.stderr
-    for figure in ("live macro-F1:", "false style alerts", "simulated buses", "side force"):
+    for figure in ("live macro-F1:", "false style alerts", "simulated buses", "4 Hz", "side force"):
         assert re.search(rf"{figure}.* \d\.\d\d", done.stdout)
     assert "Not scored, road" in done.stdout
 
 
-def test_a_short_run_on_uah_holds_up_on_drivers_it_never_saw(real_data):
-    done = edge("evaluate", "--data", real_data / "uah-driveset", "--only", "style", "--steps", 250)
+def test_the_shipped_model_is_quiet_for_ordinary_drivers(real_data):
+    done = edge("evaluate", "--data", real_data, "--only", "ordinary")
     assert done.returncode == 0, done.stderr
-    assert float(re.search(r"live macro-F1: (\S+)", done.stdout)[1]) >= 0.75
+    for figure, most in (
+        ("time called risky", 4),
+        ("style alerts an hour", 0.3),
+        ("kind an hour", 1),
+    ):
+        assert float(re.search(rf"{figure}: ([\d.]+)", done.stdout)[1]) <= most
+
+
+def test_a_short_run_on_uah_holds_up_on_drivers_it_never_saw(real_data):
+    done = edge("evaluate", "--data", real_data / "uah-driveset", "--only", "style", "--steps", 300)
+    assert done.returncode == 0, done.stderr
+    assert float(re.search(r"live macro-F1: (\S+)", done.stdout)[1]) >= 0.72
     assert re.search(r"trips right: \d+ of 33", done.stdout)

@@ -1,0 +1,71 @@
+"""How quiet the box is for ordinary drivers, on sets of recordings that trained no weights."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from edge.behaviour.baseline import Levels, learn_baseline
+from edge.behaviour.models import Models
+from edge.errors import EdgeError
+from edge.training.dataset import Run, run_file
+from edge.training.scoring import RISKY, rate_per_hour
+from edge.training.study import Study
+from edge.units import KMH_PER_MPS
+
+_FAST_MPS = 105 / KMH_PER_MPS
+
+
+def figures(study: Study) -> Iterator[str]:
+    """Each folder in ordinary/ is one set."""
+    folders = sorted(path for path in study.folder("ordinary").iterdir() if path.is_dir())
+    sets = {folder.name: sorted(folder.glob("*.csv*")) for folder in folders}
+    sets = {name: files for name, files in sets.items() if files}
+    if not sets:
+        raise EdgeError("ordinary/ holds no folder of CSV recordings")
+    runs = {name: _runs(files, study.models, [None] * len(files)) for name, files in sets.items()}
+    everything = [run for of_set in runs.values() for run in of_set]
+    yield "Ordinary driving, with no map or baseline"
+    yield from _report(everything)
+    for name, of_set in runs.items():
+        yield f"  {name}: {_in_short(of_set)}"
+    if fast := [s.road for run in everything for s in run.seconds if s.speed_mps > _FAST_MPS]:
+        shares = (f"{road} {fast.count(road) / len(fast):.0%}" for road in sorted(set(fast)))
+        yield f"  road above 105 km/h: {', '.join(shares)}"
+    yield "Ordinary driving, with one baseline from the other drives of the set, whoever drove them"
+    pooled = []
+    for name, files in sets.items():
+        levels = [[r.levels for r in runs[name] if r is not run and r.levels] for run in runs[name]]
+        pooled += _runs(files, study.models, list(map(learn_baseline, levels)))
+    yield from _report(pooled)
+
+
+def _runs(files: Sequence[Path], models: Models, baselines: Sequence[Levels | None]) -> list[Run]:
+    bar = tqdm(files, files[0].parent.name, leave=False, disable=None)
+    return [run_file(file, models, baseline) for file, baseline in zip(bar, baselines, strict=True)]
+
+
+def _report(runs: Sequence[Run]) -> Iterator[str]:
+    hours, beeps = _hours(runs), [alert.kind for run in runs for alert in run.alerts]
+    trips = [trip for run in runs for trip in run.trips if trip.score is not None]
+    yield f"  time called risky: {_risky_share(runs):.1%} of {hours:.1f} h"
+    yield f"  style alerts an hour: {rate_per_hour(sum(kind in RISKY for kind in beeps), hours)}"
+    yield f"  beeps of any kind an hour: {rate_per_hour(len(beeps), hours)}"
+    yield f"  trips called risky: {sum(trip.style in RISKY for trip in trips)} of {len(trips)}"
+
+
+def _in_short(runs: Sequence[Run]) -> str:
+    beeps = [alert.kind for run in runs for alert in run.alerts]
+    return (
+        f"{_risky_share(runs):.1%} of {_hours(runs):.1f} h risky, "
+        f"{sum(kind in RISKY for kind in beeps)} style alerts, {len(beeps)} beeps"
+    )
+
+
+def _hours(runs: Sequence[Run]) -> float:
+    return max(sum(sum(t.style_seconds.values()) for run in runs for t in run.trips), 1) / 3600
+
+
+def _risky_share(runs: Sequence[Run]) -> float:
+    risky_s = sum(t.style_seconds[style] for run in runs for t in run.trips for style in RISKY)
+    return risky_s / 3600 / _hours(runs)
