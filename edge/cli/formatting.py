@@ -118,9 +118,6 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
         ("Propensity", trip["propensity"]),
         ("Top speed", number(trip["max_speed_kmh"], ".0f", " km/h")),
     ]
-    if trip["start_address"] or trip["end_address"]:
-        start, end = (trip[f"{end}_address"] or "an unknown place" for end in ("start", "end"))
-        facts.insert(0, ("Route", f"from {start} to {end}"))
     if trip["map"]:
         facts.append(("Map", trip["map"]["credit"]))
     if (estimated_km := trip["estimated_distance_km"] or 0) >= 0.005:
@@ -146,11 +143,17 @@ def _logbook_facts(trip: Json) -> list[tuple[str, str]]:
         "Hours": ", ".join(
             f"{name} {elapsed(trip[key])}" for name, key in spans.items() if trip.get(key)
         ),
-        "Route": "hidden" if trip["route_hidden"] else from_to(trip),
+        "Route": _route(trip),
         "Purpose": trip["purpose"],
         "Note": trip["note"],
     }
     return [(name, text) for name, text in facts.items() if text]
+
+
+def _route(trip: Json) -> str:
+    if trip["route_hidden"]:
+        return "hidden"
+    return "from " * bool(trip["start_place"] and trip["end_place"]) + from_to(trip)
 
 
 def _driver_notes(trip: Json) -> list[str]:

@@ -36,6 +36,8 @@ def _features(db: Database, trip: Row) -> Iterator[Row]:
     ]
     shape, route = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     about = {"kind": "trip", "time": utc_text(trip, trip["start_s"])}
+    if summary["map"]:
+        about["map_credit"] = summary["map"]["credit"]
     yield _feature(shape, route, about | {key: summary[key] for key in _TRIP_PROPERTIES})
     for event in placed_events(db, trip):
         about = {"trip_uuid": trip["uuid"], "time": utc_text(trip, event["time_s"])}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from edge.errors import EdgeError
 from edge.incidents import pair_up
+from edge.reasons import with_street
 from edge.store import queries
 from edge.store.database import Database, Row
 from edge.store.privacy import require_shown
@@ -57,6 +58,7 @@ def placed_events(db: Database, trip: Row) -> list[Row]:
             name: None if isinstance(value, float) and math.isnan(value) else value
             for name, value in incident.report._asdict().items()
         }
+        row["reason"] = with_street(incident.report.reason, incident.report.road_name)
         row |= {"beeped": bool(incident.beeps_s), "rough_place": False}
         if None in (row.get("lat_deg"), row.get("lon_deg")):
             route = route or [point for segment in segments(db, trip) for point in segment]

@@ -15,7 +15,10 @@ from edge.daemon.map_watch import MapWatch
 from edge.doctor import system
 from edge.maps.install import install
 from edge.pipeline import Pipeline
+from edge.store import queries
+from edge.store.database import reading
 from edge.training.maps import area_figures
+from edge.upload import payloads
 from tests.maps import towns
 from tests.maps.towns import drive, way
 from tests.pipeline.driving import cut
@@ -126,3 +129,16 @@ def test_real_drives_are_matched_as_well_as_the_manual_says(real_data):
     assert name > 97
     assert limit > 99
     assert all(" 0 from a wrong limit; 0 bend warnings" in line for line in lines)
+
+
+def test_streets_leave_the_box_only_with_positions(replay, recording, road_map, tmp_path):
+    database = tmp_path / "trips.db"
+    replay(recording, "--map", road_map.path, "--db", database)
+    with reading(database) as db:
+        (trip,) = queries.trips_json(db, queries.list_trips(db))
+    assert b"Haupt" not in payloads.encode("trip", trip)
+    assert b"Haupt" in payloads.encode("trip", trip, with_positions=True)
+    replay("edge", "export", "--db", database, "-o", tmp_path / "trip.geojson")
+    exported = (tmp_path / "trip.geojson").read_text("utf-8")
+    assert "68 in a 50 on =Haupt" in exported
+    assert "OpenStreetMap contributors" in exported
