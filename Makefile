@@ -38,7 +38,7 @@ clean:
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-.venv/.has-test: EXTRAS = ,map,upload,parquet
+.venv/.has-test: EXTRAS = ,map,notify,upload,parquet
 .venv/.has-%: .venv/.has-core
 	$(BIN)/pip install -q -e '.[$*$(EXTRAS)]'
 	@touch $@

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("replay", "daemon", "commands", "formats", "storage", "web", "fleet", "maps")
+NAMES = ("replay", "daemon", "commands", "formats", "storage", "web", "fleet", "live", "maps")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

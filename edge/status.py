@@ -86,6 +86,14 @@ def read_status(database: Path | None = None) -> Status:
     return find_daemon(database)[1]
 
 
+def running_status(database: Path) -> Status | None:
+    """As `read_status`, or None."""
+    try:
+        return read_status(database)
+    except NotRunning:
+        return None
+
+
 def find_daemon(database: Path | None = None) -> tuple[Path, Status]:
     """As `read_status`, with the daemon's runtime folder."""
     folders = [Path(os.environ.get("RUNTIME_DIRECTORY", BOX_FOLDER)), BOX_FOLDER]

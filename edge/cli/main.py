@@ -18,7 +18,7 @@ COMMANDS = {
     "serve": "run the dashboard",
     "export": "write trips as CSV, GPX, GeoJSON or Parquet",
     "import": "merge other boxes' trips into a database",
-    "upload": "send waiting trips to an MQTT broker",
+    "upload": "send notifications, positions, and trips to an MQTT broker",
     "logbook": "give any period's trips, with purposes and odometer",
     "hours": "give each driver's hours a day",
     "places": "name places, such as Home",
@@ -43,6 +43,8 @@ COMMANDS = {
 _EXTRA_OF_MODULE = {
     "osmium": "map",
     "paho": "upload",
+    "requests": "upload",
+    "apprise": "notify",
     "systemd": "systemd",
     "pyarrow": "parquet",
     **dict.fromkeys(("tensorflow", "keras", "sklearn", "scipy", "matplotlib"), "train"),

@@ -1,54 +1,80 @@
-"""Send waiting trips, impacts and the box's health to an MQTT broker."""
+"""Send what waits: notifications, live positions, and trips to an MQTT broker.
 
-from __future__ import annotations
+Without --broker, --notify or --osmand, it uses whatever the settings turn on.
+"""
 
 import argparse
+import logging
 import signal
+import sqlite3
 import sys
 from threading import Event
-from typing import TYPE_CHECKING
 
 from edge.cli import options
+from edge.config.changes import Follower
 from edge.errors import EdgeError
 
-if TYPE_CHECKING:
-    from edge.upload.sender import Sent
-
-_WORDS = {"trip": "trip", "impact": "impact", "driver": "driver notice"}
+_NOTHING_IS_ON = "no broker is set, nor a URL for notifications or positions"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_database(parser)
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "--broker",
         metavar="URL",
-        help="mqtts://HOST[:PORT] or mqtt://HOST[:PORT] (default: upload.broker). "
-        "The login comes from the [upload] settings",
+        help="mqtts://HOST[:PORT] or mqtt://HOST[:PORT]. The login comes from the settings",
     )
-    parser.add_argument("--watch", action="store_true", help="keep sending, until stopped")
-    parser.add_argument("--resend", action="store_true", help="also what the broker took before")
+    add(
+        "--notify",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="tell this Apprise URL of a crash, from now on. Other users can see a command line, "
+        "so keep a secret one in notify.urls_file",
+    )
+    add("--osmand", metavar="URL", help="send positions to this server, from now on")
+    add("--test", action="store_true", help="only send a test notification")
+    add("--watch", action="store_true", help="keep sending, until stopped")
+    add("--wait", action="store_true", help="with --watch, stay even while nothing is turned on")
+    add("--resend", action="store_true", help="also the past: trips, and positions for --osmand")
 
 
 def run(args: argparse.Namespace) -> int:
-    config = options.config_from(args)
-    if args.watch and args.broker is None and config.upload.broker is None:
-        print("Upload is off: upload.broker is not set.", file=sys.stderr)
-        return 0
-    from edge.upload.broker import broker_from
-    from edge.upload.sender import Sender
+    from edge.upload import outlets
 
-    sender = Sender(config.storage.database, broker_from(config.upload, args.broker), config.upload)
-    if args.resend:
-        sender.outbox.requeue_all()
-    if args.watch:
-        sender.watch(until_terminated(), _report)
+    config = options.config_from(args)
+    chosen = outlets.Chosen(args.broker, tuple(args.notify), args.osmand)
+    if args.test:
+        from edge.notify.notifier import send_test
+
+        print("\n".join(send_test(config, chosen.notify)))
         return 0
-    sent = sender.send_once()
-    _report(sent)
-    if sent.refusal:
-        raise EdgeError(sent.refusal)
-    if not sent.accepted.keys() & _WORDS:
-        print("Nothing was waiting.")
+    if args.resend:
+        # A whole history of positions goes only to a server that is named for it.
+        again = outlets.Chosen(config.upload.broker) if chosen == outlets.Chosen() else chosen
+        for outlet in outlets.turn_on(config, again)[0] if again != outlets.Chosen() else ():
+            outlet.requeue_all()
+    if args.watch:
+        until_terminated()
+        outlets.watch(Follower(config).current, chosen, _say, wait=args.wait)
+        print(f"Upload is off: {_NOTHING_IS_ON}.", file=sys.stderr)
+        return 0
+    turned_on, problems = outlets.turn_on(config, chosen)
+    if not (turned_on or problems):
+        raise EdgeError(f"{_NOTHING_IS_ON}: give --broker, --notify or --osmand")
+    lines: list[str] = []
+    for outlet in turned_on:
+        try:
+            outlet.send_once(lines.append)
+        except (EdgeError, OSError, sqlite3.DatabaseError) as error:
+            problems.append(error)
+    if lines or not problems:
+        _say("\n".join(lines) or "Nothing was waiting.")
+    for problem in problems[:-1]:
+        logging.getLogger(__name__).warning("%s", problem)
+    if problems:
+        raise problems[-1]
     return 0
 
 
@@ -58,13 +84,5 @@ def until_terminated() -> Event:
     return Event()
 
 
-def _report(sent: Sent) -> None:
-    counts = [(sent.accepted[kind], word) for kind, word in _WORDS.items()]
-    if words := [f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count]:
-        print(f"Sent {', '.join(words)}.", flush=True)
-    if sent.unheard:
-        print(
-            f"Nobody was subscribed to {sent.unheard} of them. Once a receiver is, "
-            "`edge upload --resend` sends them again.",
-            file=sys.stderr,
-        )
+def _say(line: str) -> None:
+    print(line, flush=True)

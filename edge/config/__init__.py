@@ -7,6 +7,7 @@ from typing import Any
 
 from edge.config.devices import BuzzerSettings, GpsSettings, ImuSettings, PowerSettings
 from edge.config.driving import DrivingSettings
+from edge.config.notify import NotifySettings
 from edge.config.section import Section
 from edge.config.storage import StorageSettings
 from edge.config.upload import UploadSettings
@@ -26,6 +27,7 @@ class Config(Section):
     storage: StorageSettings = field(default_factory=StorageSettings)
     web: WebSettings = field(default_factory=WebSettings)
     upload: UploadSettings = field(default_factory=UploadSettings)
+    notify: NotifySettings = field(default_factory=NotifySettings)
 
 
 def load_config(path: Path | None = None) -> Config:

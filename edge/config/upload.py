@@ -20,11 +20,19 @@ class UploadSettings(Section):
     send_unrecognised_drivers: bool = False
     home_assistant: bool = False
     home_assistant_prefix: str = "homeassistant"
+    home_assistant_tracker: bool = False  # its live position too
+    owntracks: bool = False  # live positions to the broker
+    owntracks_topic: str | None = None  # None is owntracks/edge/BOX
+    osmand: str | None = None  # the URL of a server for live positions; it needs no broker
+    position_every_s: Annotated[float, between(1, 3600)] = 5.0
     health_every_s: Annotated[float, between(10, 86_400)] = 300.0  # and when a part changes
 
     def check(self) -> None:
-        for key in ("topic_prefix", "home_assistant_prefix"):
-            prefix = getattr(self, key)
+        if self.home_assistant_tracker and not self.home_assistant:
+            raise ValueError("home_assistant_tracker needs home_assistant = true too")
+        for key in ("topic_prefix", "home_assistant_prefix", "owntracks_topic"):
+            if (prefix := getattr(self, key)) is None:
+                continue
             is_plain = prefix.isprintable() and not set(prefix) & set("+#$")
             if not (is_plain and all(prefix.split("/")) and len(prefix) <= 200):
                 raise ValueError(

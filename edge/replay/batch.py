@@ -152,12 +152,14 @@ def _collect(
     scratch.unlink()
     for n, (row, trip) in enumerate(zip(rows, outcome.trips, strict=True), start=1):
         if db and is_kept:
-            stored = queries.find_trip(db, merged.stored_as.get(row["uuid"], row["uuid"]))
+            stored = queries.find_trip(db, merged.stored_as.get(row["uuid"]) or row["uuid"])
             trip |= _as_stored(db, row, stored, outcome.recording["notes"])
         else:
             trip["id"] = trips_before + n
     outcome.recording["trips"] = [trip["id"] for trip in outcome.trips]
-    outcome.recording["newly_stored"] = merged.counts["added"] if is_kept else 0
+    outcome.recording["newly_stored"] = is_kept * (
+        merged.counts["added"] + merged.counts["updated"]
+    )
     outcome.recording["notes"] += merged.notes
 
 

@@ -5,6 +5,7 @@ grown, gives the same drive a new one. Two trips are one drive if they hold the 
 the same times. Being in the same place is not enough: two vans may drive in convoy.
 """
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ _FIRST_LOOK_S = 20  # different drives differ at once
 _WINDOW_S = 600
 _SAME_FORCE_MPS2 = 0.01  # a few of the steps in which samples are stored
 _SAME_FIXES_SHARE = 0.95  # a reader may drop a few as implausible
+
+_Position = tuple[float, float]
 
 
 class Match(NamedTuple):
@@ -87,16 +90,19 @@ class Finder:
                 if not _occurs_in(part.forces, whole.forces):
                     return False
                 is_proven = True
-            if part.places and whole.places:
-                if len(part.places - whole.places) > (1 - _SAME_FIXES_SHARE) * len(part.places) + 1:
+            if part.fixes and whole.fixes:
+                # A GPX export holds the seconds' positions, which differ a little from the fixes.
+                pairs = ((part.fixes, whole.fixes | whole.track), (part.track, whole.fixes))
+                if not any(_is_among(some, others) for some, others in pairs):
                     return False
-                is_proven |= len(part.places & whole.places) > 1
+                is_proven |= any(len(some & others) > 1 for some, others in pairs)
         return is_proven
 
 
 class _Samples(NamedTuple):
     forces: Array  # sizes, since a longer look at a log may settle its axes differently
-    places: set[tuple[float, float]]
+    fixes: set[_Position]
+    track: set[_Position]
 
 
 def _samples(db: Database, trip: Row, from_s: float, until_s: float) -> _Samples:
@@ -105,8 +111,18 @@ def _samples(db: Database, trip: Row, from_s: float, until_s: float) -> _Samples
     imu = np.concatenate([NO_IMU, *(unpack_imu(imu) for imu, _ in blobs)])
     imu = imu[(imu[:, TIME] >= from_s) & (imu[:, TIME] < until_s)]
     fixes = (fix for _, fixes in blobs for fix in unpack_fixes(fixes))
-    places = {(fix.lat_deg, fix.lon_deg) for fix in fixes if from_s <= fix.time_s < until_s}
-    return _Samples(np.linalg.norm(imu[:, ACCEL], axis=1), places)
+    places = ((fix.lat_deg, fix.lon_deg) for fix in fixes if from_s <= fix.time_s < until_s)
+    sql = "SELECT lat_deg, lon_deg FROM seconds WHERE trip_id = ? AND lat_deg NOTNULL"
+    track = db.execute(f"{sql} AND time_s BETWEEN ? AND ?", (trip["id"], from_s, until_s))
+    return _Samples(np.linalg.norm(imu[:, ACCEL], axis=1), _rounded(places), _rounded(track))
+
+
+def _rounded(positions: Iterable[_Position]) -> set[_Position]:
+    return {(round(lat_deg, 6), round(lon_deg, 6)) for lat_deg, lon_deg in positions}
+
+
+def _is_among(some: set[_Position], others: set[_Position]) -> bool:
+    return bool(some) and len(some - others) <= (1 - _SAME_FIXES_SHARE) * len(some) + 1
 
 
 def _occurs_in(part: Array, whole: Array) -> bool:

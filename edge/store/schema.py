@@ -138,6 +138,7 @@ TABLES = {
         was_m REAL,
         edited_utc_s REAL
     )""",
+    "bookmarks": "(sender TEXT PRIMARY KEY, progress TEXT NOT NULL)",
     "deleted": "(uuid_sha256 TEXT PRIMARY KEY) WITHOUT ROWID",
     "journal": "(slot INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL)",
 }

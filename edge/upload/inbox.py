@@ -23,6 +23,7 @@ KINDS = ("trip", "impact", "health")
 _COLUMNS = {
     *(field.name for field in columns.SUMMARY),
     *("uuid", "revision", "box_id", "power_lost_count", "moved_unrecorded", "start_jump_m"),
+    *("purpose", "route_hidden"),
 }
 
 

@@ -81,6 +81,7 @@ class Outbox:
         trips, may_tell = uploads.trips_to_send(db, ids), self._settings.send_unrecognised_drivers
         for trip, summary in zip(trips, trips_json(db, trips), strict=True):
             values = trip | summary | {"provisional": trip["state"] == "standing"}
+            values["route_hidden"] = bool(trip["route_hidden"])
             if trip["user_driver"]:
                 values |= {"driver_status": "set", "driver_confidence": None}
             elif trip["driver_status"] == "unrecognised" and not may_tell:
@@ -89,7 +90,9 @@ class Outbox:
 
     def _message(self, kind: str, values: Row, item: str) -> Message:
         topic = payloads.topic(self._settings.topic_prefix, values["box_id"], kind)
-        payload = payloads.encode(kind, values, with_positions=self._settings.send_positions)
+        # Left out, not null, so that a hidden trip erases nothing in a copy imported whole.
+        with_positions = self._settings.send_positions and not values.get("route_hidden")
+        payload = payloads.encode(kind, values, with_positions=with_positions)
         return Message(topic, payload, key=(item, values["revision"]))
 
 

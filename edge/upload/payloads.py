@@ -31,6 +31,7 @@ from edge.results import (
     Trip,
 )
 from edge.store import columns
+from edge.store.purposes import PURPOSES
 
 VERSION = 1
 
@@ -138,6 +139,8 @@ _TRIP = {
     **_declared(fields_of(Trip), but=("end_s", "distance_m", "max_speed_mps")),
     **_declared(field for field in columns.SUMMARY if field.tells_place),
     "provisional": bool,
+    "purpose": _one_of(*PURPOSES) | None,
+    "route_hidden": bool,
     "duration_s": _number(0, _YEAR_S),
     "max_speed_kmh": _ANY_OF_TYPE[float] | None,
     "score_parts": dict.fromkeys(SCORE_PARTS, _SCORE),
@@ -148,12 +151,17 @@ _TRIP = {
     "events": [_declared(fields_of(Event)) | {"kind": _one_of(*EVENT_KINDS)}],
     "alerts": [_declared(fields_of(Alert)) | {"kind": _one_of(*ALERT_KINDS)}],
     "gaps": [_declared(fields_of(Gap))],
-    "edits": dict[str, list[_matching("=?[0-9a-f]{8,12}")]],  # type: ignore[misc,valid-type]
+    "edits": dict[str, list[_matching("=?[0-9a-f]{8,12}")]],  # type: ignore[misc]
 }
 SHAPES: dict[str, dict[str, Shape]] = _compiled(
     {
         "trip": _TRIP | {"newer": {key: _TRIP[key] for key in _FIRST_WORDS}},
         "impact": _named("box_id", "revision") | _declared(columns.IMPACT),
+        "crash": {
+            **_named("box_id"),
+            "event_type": _LINE,
+            **_declared(columns.IMPACT, but=("reason_parts", "sure", "time_s")),
+        },
         "driver": _named("box_id", "uuid", "revision", "start_utc_s", "driver_status"),
         "health": {
             **_named("box_id", "utc_s"),
@@ -220,7 +228,8 @@ def decode(kind: str, payload: bytes | bytearray) -> Decoded:
 
 
 def _with_newer_words_apart(trip: Json) -> Json:
-    first, newer = {}, {}
+    first: Json = {}
+    newer: Json = {}
     for key, words in _FIRST_WORDS.items():
         if isinstance(trip[key], list):
             first[key] = [item for item in trip[key] if item["kind"] in words]

@@ -5,19 +5,24 @@ import random
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from threading import Event
+from typing import TypeVar
 
 from edge.errors import EdgeError
-from edge.upload.link import Link
 
 log = logging.getLogger(__name__)
+
+Link = TypeVar("Link")
 
 FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 15.0  # a box is in reach of the home network for a short while only
 _SETTLED_AFTER_S = 60.0
 
 
-def keep_connected(connect: Callable[[], Link], step: Callable[[Link], None], stop: Event) -> None:
+def keep_connected(
+    connect: Callable[[], AbstractContextManager[Link]], step: Callable[[Link], None], stop: Event
+) -> None:
     """Repeat `step` until `stop`. A cause is logged once, however long it lasts."""
     pause_s, cause = FIRST_PAUSE_S, None
     while not stop.is_set():

@@ -5,21 +5,22 @@ import secrets
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Event
 
-from edge.config.upload import UploadSettings
+from edge.config import Config
 from edge.errors import EdgeError
 from edge.store import identity, queries
 from edge.store.database import reading, writing
 from edge.upload import home_assistant, payloads
-from edge.upload.broker import Broker
+from edge.upload.broker import broker_from
 from edge.upload.health import box_health
 from edge.upload.link import Link, Message
-from edge.upload.outbox import Outbox
+from edge.upload.live_topics import LiveTopics
+from edge.upload.outbox import Outbox, destination
+from edge.upload.outlet import Outlet, Report
 from edge.upload.retry import keep_connected
 
 log = logging.getLogger(__name__)
@@ -28,11 +29,26 @@ LOOK_EVERY_S = 0.5  # the ignition goes off a few seconds after the vehicle stan
 RETRY_REFUSED_S = 600.0
 
 
+_WORDS = {"trip": "trip", "impact": "impact", "driver": "driver notice", "crash": "crash event"}
+
+
 @dataclass
 class Sent:
     accepted: Counter[str] = field(default_factory=Counter)  # by the topic's last word
     unheard: int = 0  # queued messages that the broker took, and had nobody to give to
+    positions: int = 0
     refusals: list[str] = field(default_factory=list)
+
+    def tell(self, report: Report) -> None:
+        counts = [(self.accepted[kind], word) for kind, word in _WORDS.items()]
+        if words := [f"{count} {word}{'s' * (count > 1)}" for count, word in counts if count]:
+            report(f"Sent {', '.join(words)}.")
+        if self.unheard:
+            log.warning(
+                "Nobody was subscribed to %d of them. Once a receiver is, "
+                "`edge upload --resend` sends them again.",
+                self.unheard,
+            )
 
     @property
     def refusal(self) -> str | None:
@@ -41,10 +57,13 @@ class Sent:
         return f"the broker refused {len(self.refusals)}, to be tried again; {self.refusals[0]}"
 
 
-class Sender:
-    def __init__(self, database: Path, broker: Broker, settings: UploadSettings) -> None:
-        self.outbox = Outbox(database, broker, settings)
-        self._database, self._broker, self._settings = database, broker, settings
+class Sender(Outlet):
+    def __init__(self, config: Config, url: str) -> None:
+        self._settings, self._broker = config.upload, broker_from(config.upload, url)
+        self.outbox = Outbox(config.storage.database, self._broker, self._settings)
+        place = destination(self._broker, self._settings)
+        self._live = LiveTopics(config, place, from_settings=url == config.upload.broker)
+        super().__init__(config.storage.database, self._live.queues)
         self._refused_s: dict[object, float] = {}  # when, by a queued message's key or a topic
         self._last_look: object = None
         self._retained: dict[str, bytes] = {}  # what the broker holds, by topic
@@ -52,18 +71,26 @@ class Sender:
         self._health_due_s = 0.0
         self._trips_told: int | None = None
 
-    def send_once(self) -> Sent:
+    def requeue_all(self) -> None:
+        self.outbox.requeue_all()
+
+    def send_once(self, report: Report) -> None:
         with writing(self._database):  # or the same trips would go out at every run
             pass
         with self._connect() as link:
-            return self._send_waiting(link)
+            sent = self._send_waiting(link)
+        sent.tell(report)
+        if sent.positions:
+            report(f"Sent {sent.positions} position{'s' * (sent.positions > 1)}.")
+        if sent.refusal:
+            raise EdgeError(sent.refusal)
 
-    def watch(self, stop: Event, on_sent: Callable[[Sent], None]) -> None:
+    def watch(self, stop: Event, report: Report) -> None:
         def step(link: Link) -> None:
             sent = self._send_waiting(link)
             if sent.refusal:
                 log.warning("%s", sent.refusal)
-            on_sent(sent)
+            sent.tell(report)
             link.idle(LOOK_EVERY_S)
 
         keep_connected(self._connect, step, stop)
@@ -72,6 +99,7 @@ class Sender:
         # A broker that has restarted may have lost what it retained, or have new access rules.
         self._refused_s, self._retained, self._health_due_s = {}, {}, 0.0
         self._last_look = None
+        self._live.on_connecting()
         # With a fixed id, a run by hand and the service would throw each other off.
         return Link(self._broker, f"edge{identity.box_id()}{secrets.token_hex(3)}")
 
@@ -82,9 +110,13 @@ class Sender:
         if not self._database.exists():  # the daemon has yet to make it
             return sent
         look = (self.outbox.fingerprint(), time.monotonic() // RETRY_REFUSED_S)
-        if look == self._last_look:
-            return sent
-        self._last_look = look
+        if look != self._last_look:
+            self._last_look = look
+            self._send_stored(link, sent)
+        sent.positions = self._live.send(lambda message: self._send(link, [message], sent))
+        return sent
+
+    def _send_stored(self, link: Link, sent: Sent) -> None:
         for batch in self.outbox.batches():
             self._send(link, batch, sent)
         if sent.accepted["trip"] and self._trips_sent() != self._trips_told:
@@ -93,9 +125,9 @@ class Sender:
         if self._settings.home_assistant:
             latest = home_assistant.messages(self._database, self._settings, identity.box_id())
             self._send(link, [m for m in latest if self._retained.get(m.topic) != m.payload], sent)
-        return sent
 
-    def _send(self, link: Link, messages: Sequence[Message], sent: Sent) -> None:
+    def _send(self, link: Link, messages: Sequence[Message], sent: Sent) -> bool:
+        """Return whether the broker accepted them all."""
         since_s = time.monotonic() - RETRY_REFUSED_S
         due = [m for m in messages if self._refused_s.get(m.key or m.topic, since_s) <= since_s]
         accepted = []
@@ -109,10 +141,11 @@ class Sender:
                 sent.accepted[message.topic.rpartition("/")[2]] += 1
                 if message.retain:
                     self._retained[message.topic] = message.payload
-                elif verdict == "No matching subscribers":
+                elif message.key and verdict == "No matching subscribers":
                     sent.unheard += 1
         finally:
             self.outbox.mark_accepted(accepted)
+        return len(accepted) == len(messages)
 
     def _health_if_due(self) -> list[Message]:
         health = box_health(self._database)

@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import subprocess
@@ -13,6 +14,7 @@ from edge.store import identity
 from edge.upload import receiver, retry, sender
 from tests.fleet.boxes import BOX
 from tests.fleet.mosquitto import Listener, Mosquitto
+from tests.fleet.servers import Recorder
 
 PASSWORD = "correct horse"
 
@@ -33,11 +35,14 @@ def edge(capsys, caplog):
     """Run a command, and return its exit code, output and warnings."""
 
     def run(*words):
-        caplog.clear()
+        logged = io.StringIO()
+        handler = logging.StreamHandler(logged)
+        logging.root.addHandler(handler)
         with caplog.at_level(logging.DEBUG):
             code = main([str(word) for word in words])
+        logging.root.removeHandler(handler)
         out, err = capsys.readouterr()
-        return code, out, "".join(f"{message}\n" for message in caplog.messages) + err
+        return code, out, logged.getvalue() + err
 
     return run
 
@@ -72,6 +77,13 @@ def start_broker(program, tmp_path):
 @pytest.fixture
 def broker(start_broker):
     return start_broker()
+
+
+@pytest.fixture
+def server():
+    with Recorder() as running:
+        yield running
+        running.shutdown()
 
 
 @pytest.fixture
@@ -128,6 +140,12 @@ def listen():
             return listener
 
         yield start
+
+
+def sender_for(db, url, **upload):
+    return sender.Sender(
+        config.Config.from_table({"storage": {"database": db}, "upload": upload}), url
+    )
 
 
 @pytest.fixture

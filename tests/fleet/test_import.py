@@ -7,6 +7,7 @@ from edge.store.deletion import delete_trip
 from edge.store.edits import name_vehicle, set_driver
 from edge.upload import inbox
 from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, stored, trip
+from tests.fleet.driving import make_private
 
 OTHER = "00000000000b"
 
@@ -127,6 +128,17 @@ def test_the_file_completes_a_summary_and_a_correction_keeps_its_track(relay, ed
         first = queries.find_trip(db, 1)
         assert (first["driver"], first["start_lat_deg"]) == ("driver B", LAT_DEG)
         assert len(queries.seconds(db, 1)) == 3 and queries.events(db, 1)[0].lat_deg == LAT_DEG
+
+
+def test_a_trip_made_private_is_hidden_at_home_too(relay, edge, home, van, configure):
+    configure(send_positions=True)
+    relay()
+    edge("import", van, "--db", home)
+    make_private(van)
+    relay()
+    for with_private, lat_deg in ((False, None), (True, LAT_DEG)):
+        with reading(home, with_private=with_private) as db:
+            assert queries.find_trip(db, "last")["start_lat_deg"] == lat_deg
 
 
 def test_what_came_from_a_broker_is_not_sent_back(relay, edge, home, broker):

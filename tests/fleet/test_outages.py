@@ -17,9 +17,8 @@ from edge.store.database import reading, scalar, transaction, writing
 from edge.upload import sender
 from edge.upload.broker import broker_from
 from edge.upload.receiver import Receiver
-from edge.upload.sender import Sender
 from tests.fleet.boxes import box, store, stored, trip, trip_uuid
-from tests.fleet.conftest import wait_until
+from tests.fleet.conftest import sender_for, wait_until
 
 EDGE = Path(sys.executable).with_name("edge")
 
@@ -137,7 +136,7 @@ def test_a_fleet_under_broker_restarts(start_broker, watch, tmp_path, monkeypatc
         box(path, 8, box_id)
     watch(receiver)
     for path in paths.values():
-        watch(Sender(path, broker_from(settings), settings))
+        watch(sender_for(path, broker.url))
     for number in (8, 9, 10):  # each restart comes while trips are on their way
         wait_until(lambda number=number: count(home) > (number - 1) * boxes)
         for box_id, path in paths.items():

@@ -35,7 +35,7 @@ def van(tmp_path):
 @pytest.fixture
 def export(edge, tmp_path):
     def write(db, name="export.csv"):
-        assert edge("export", "--db", db, "--format", "csv", "-o", tmp_path / name)[0] == 0
+        assert edge("export", "--db", db, "-o", tmp_path / name)[0] == 0
         return tmp_path / name
 
     return write
@@ -46,9 +46,11 @@ def counts(path):
         return [db.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in ("trips", "impacts")]
 
 
-@pytest.mark.parametrize("is_pruned", [False, True])
-def test_its_own_export(van, export, replay, is_pruned):
-    file = export(van)
+@pytest.mark.parametrize(
+    ("name", "is_pruned"), [("a.csv", False), ("a.csv", True), ("a.gpx", False)]
+)
+def test_its_own_export(van, export, replay, name, is_pruned):
+    file = export(van, name)
     with writing(van) as db:
         edits.set_driver(db, 1, "driver A")
         if is_pruned:

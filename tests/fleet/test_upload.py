@@ -13,9 +13,8 @@ from edge.store.edits import name_vehicle, set_driver
 from edge.upload import payloads, sender
 from edge.upload.broker import broker_from
 from edge.upload.outbox import BATCH, Outbox
-from edge.upload.sender import Sender
 from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, trip, trip_uuid
-from tests.fleet.conftest import wait_until
+from tests.fleet.conftest import sender_for, wait_until
 from tests.fleet.mosquitto import free_port
 
 
@@ -162,8 +161,8 @@ def test_a_trip_deleted_in_flight_leaves_no_record(db):
 
 
 def test_the_service_sends_news_as_it_comes(db, broker, listen, watch, tmp_path):
-    listener, settings = listen(broker), UploadSettings(broker.url, home_assistant=True)
-    watch(Sender(db, broker_from(settings), settings))
+    listener = listen(broker)
+    watch(sender_for(db, broker.url, home_assistant=True))
     wait_until(lambda: listener.payloads("health"))
     store(db, trip(0, state="standing"))
     wait_until(lambda: listener.payloads("last_trip"))
@@ -178,14 +177,15 @@ def test_the_service_tries_a_refused_trip_again(db, start_broker, watch, monkeyp
     monkeypatch.setattr(sender, "RETRY_REFUSED_S", 0.1)
     rules = box(db, 1).with_name("acl")
     rules.write_text(f"topic write edge/{BOX}/health\n")
-    settings = UploadSettings(start_broker("allow_anonymous true", f"acl_file {rules}").url)
-    watch(Sender(db, broker_from(settings), settings))
+    watch(sender_for(db, start_broker("allow_anonymous true", f"acl_file {rules}").url))
     wait_until(lambda: caplog.text.count("trip: Not authorized") > 1)
 
 
 def home_assistant_sensors(listener):
     """What Home Assistant would show, from what the broker has retained."""
-    retained = {m.topic: json.loads(m.payload) for m in listener.messages() if m.retain}
+    retained = {
+        m.topic: json.loads(m.payload) for m in listener.messages() if m.payload[:1] == b"{"
+    }
     discovery = re.compile(r"homeassistant/sensor/[\w-]+/[\w-]+/config", re.ASCII)
     configs = [config for topic, config in retained.items() if discovery.fullmatch(topic)]
     assert len({config["unique_id"] for config in configs}) == len(configs)
@@ -225,6 +225,6 @@ def test_a_deleted_trip_leaves_home_assistant(upload, db, broker, listen, config
 
 def test_every_field_and_setting_is_documented():
     docs = Path(__file__).parents[2] / "docs"
-    manual = "".join((docs / f"{page}.md").read_text() for page in ("fleet", "database"))
+    manual = "".join((docs / f"{page}.md").read_text() for page in ("fleet", "live", "database"))
     names = {*vars(UploadSettings()), *(key for shape in payloads.SHAPES.values() for key in shape)}
     assert [name for name in names if f"`{name}`" not in manual] == []
