@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.behaviour.baseline import Baselines
 from edge.behaviour.driver import Roster
 from edge.behaviour.impact import WATCHED_S
 from edge.config.driving import DrivingSettings
@@ -15,6 +16,7 @@ from edge.replay import judging
 from edge.replay.workers import in_order
 from edge.results import Alert, Event, Second, Trip, latest
 from edge.store import edits, hours, queries, raw
+from edge.store.baselines import trip_levels
 from edge.store.database import Row, reading, writing
 from edge.trips.distance import Odometer, Place
 from edge.trips.tally import Tally
@@ -38,7 +40,8 @@ def rejudge(
 ) -> Iterator[Rejudged]:
     """Each trip changes whole or not at all. One that cannot be judged stays as it was."""
     work = functools.partial(_try_to_judge, database, settings)
-    with closing(in_order(work, trips, workers)) as judgements:
+    jobs = list(zip(trips, _baselines(database, trips), strict=True))
+    with closing(in_order(work, jobs, workers)) as judgements:
         for trip, judgement in zip(trips, judgements, strict=True):
             if isinstance(judgement, str):
                 yield Rejudged(trip, None, judgement)
@@ -49,14 +52,27 @@ def rejudge(
             yield Rejudged(trip, after)
 
 
-def _try_to_judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement | str:
+def _baselines(database: Path, trips: Sequence[Row]) -> Iterator[Baselines]:
+    """For each trip, from its vehicle's other trips as they are before any is changed."""
+    with reading(database) as db:
+        levels = {box_id: trip_levels(db, box_id) for box_id in {trip["box_id"] for trip in trips}}
+    for trip in trips:
+        others = (own for number, own in levels[trip["box_id"]].items() if number != trip["id"])
+        yield Baselines.learn(others, known_driver=trip["user_driver"])
+
+
+def _try_to_judge(
+    database: Path, settings: DrivingSettings, job: tuple[Row, Baselines]
+) -> _Judgement | str:
     try:
-        return _judge(database, settings, trip)
+        return _judge(database, settings, *job)
     except EdgeError as error:
         return str(error)
 
 
-def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
+def _judge(
+    database: Path, settings: DrivingSettings, trip: Row, baselines: Baselines
+) -> _Judgement:
     if trip["journal_key"]:  # an imported copy of an open trip has none, and nothing adds to it
         raise EdgeError(f"trip {trip['id']} is still open")
     settings = dataclasses.replace(settings, time_zone=settings.time_zone or trip["time_zone"])
@@ -65,7 +81,9 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         profiles = edits.driver_profiles(db)
         roster = Roster.from_profiles(profiles) if profiles else None
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
-        pipeline, all_results = judging.start(blocks, calibration, trip["uuid"], settings, roster)
+        pipeline, all_results = judging.start(
+            blocks, calibration, trip["uuid"], settings, roster, baselines
+        )
         earlier = hours.stint_before(db, settings, trip["box_id"], trip["sort_utc_s"])
         pipeline.offer_earlier_driving(earlier)
         stored = queries.events(db, trip["id"])
@@ -84,7 +102,13 @@ def _judge(database: Path, settings: DrivingSettings, trip: Row) -> _Judgement:
         ahead_s = trip["start_utc_s"] - trip["start_s"]
         seconds = [second._replace(utc_s=second.time_s + ahead_s) for second in seconds]
     tally = Tally(
-        trip["uuid"], trip["start_s"], settings, judging.models_for(settings), calibration, roster
+        trip["uuid"],
+        trip["start_s"],
+        settings,
+        judging.models_for(settings),
+        calibration,
+        roster,
+        baselines,
     )
     tally.note_map(pipeline.road_map)
     tally.hours.waited_s = trip["waited_s"] or 0

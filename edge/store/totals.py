@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
-from edge.results import EVENT_KINDS, SCORE_PARTS
+from edge.results import EVENT_KINDS, SCORE_PARTS, SCORE_VERSION
 from edge.store import listing
 from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
@@ -30,6 +30,7 @@ _ALL_SUMS = (
     *_MAIN_SUMS,
     "sum(duration_s) AS duration_s, sum(unplugged) AS unplugged",
     "sum(night_s) AS night_s, sum(standing_s) AS standing_s",
+    f"sum(score NOTNULL AND score_version <> {SCORE_VERSION}) AS other_scores",
     "sum(event_count) AS events, sum(alert_count) AS alerts, sum(impact_count) AS impacts",
     *(_mean(f"score_{part}") for part in SCORE_PARTS),
     *(_rate(f"{kind}_count") for kind in (*EVENT_KINDS, "alert")),

@@ -31,6 +31,14 @@ def test_trips_that_could_not_be_judged_do_not_change_a_rate(client, database):
     assert "Over the limit unknown" in text_of(client.get("/trends"))  # no limit was set
 
 
+def test_scores_of_an_earlier_release_are_not_mixed_in_silently(client, database):
+    add_trip(database, driver="A")
+    assert "another release" not in text_of(client.get("/trends"))
+    add_trip(database, driver="B", score_version=1)
+    for path in ("/trends", "/compare", "/week"):
+        assert "1 trip here was scored by another release" in text_of(client.get(path))
+
+
 def test_trends_follow_each_driver_week_by_week(client, database):
     add_trip(database, "2026-05-18 09:00", km=50, score=60, driver="A", event_count=10)
     add_trip(database, "2026-06-01 09:00", km=50, score=90, driver="A", event_count=1)
