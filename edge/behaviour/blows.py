@@ -21,7 +21,7 @@ _GAP_S = 0.35
 _LEAD_IN_S = 2.0  # of a trace: from before anything happened, so it shows the gyro's bias
 _FAST_PERIOD_S = 0.03  # slower samples miss most of a pulse, which lasts about 0.1 s
 _LONGEST_SAMPLE_S = 0.05  # so one slow sample is taken to stand for no more than this
-_CHIP_RANGES_G = np.array((2.0, 4.0, 8.0, 16.0))
+_CHIP_RANGES_G = np.array((2.0, 4.0, 8.0, 16.0, 24.0))  # an LSM9DS1's counts reach past its 16 g
 _NET_SHARE = 0.7  # of the largest change of speed, that a clean blow leaves at its end
 _MOSTLY_VERTICAL = 1.5  # times the horizontal peak
 

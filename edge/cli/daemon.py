@@ -26,13 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--speed", type=float, metavar="N", help="times real time (default: 1; inf is flat out)"
     )
     parser.add_argument(
+        "--chip",
+        metavar="NAME",
+        help="simulated IMU: mpu6050 (default), icm20948, lsm6ds3, lsm6dsl, lsm6dso or lsm9ds1",
+    )
+    parser.add_argument(
         "--uncalibrated", action="store_true", help="simulate a box that has yet to learn its mount"
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.simulate is None and (args.speed is not None or args.uncalibrated):
-        raise EdgeError("--speed and --uncalibrated need --simulate")
+    if args.simulate is None and (args.speed is not None or args.chip or args.uncalibrated):
+        raise EdgeError("--speed, --chip and --uncalibrated need --simulate")
     if args.speed is not None and not args.speed >= 0.5:
         raise EdgeError(f"--speed must be at least 0.5, not {args.speed:g}")
     config = options.config_from(args)
@@ -79,6 +84,7 @@ def _simulate(args: argparse.Namespace, config: Config) -> None:
         config,
         calibration,
         speed,
+        (args.chip or "mpu6050").lower().replace("-", ""),  # also as the status spells it
         lambda alert: log.info("beep, %s in: %s", elapsed(alert.time_s - start_s), alert.reason),
     )
     with database.reading(config.storage.database) as db:

@@ -10,11 +10,11 @@ from edge.config.section import Section, between
 class ImuSettings(Section):
     enabled: bool = True
     bus: Annotated[int, between(0, 255)] = 1
-    address: int | None = None  # None tries 0x68, then 0x69
+    address: int | None = None  # None tries all four
 
     def check(self) -> None:
-        if self.address not in (None, 0x68, 0x69):
-            raise ValueError(f"address must be 0x68 or 0x69, not {self.address:#x}")
+        if self.address not in (None, 0x68, 0x69, 0x6A, 0x6B):
+            raise ValueError(f"address must be 0x68, 0x69, 0x6a or 0x6b, not {self.address:#x}")
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Pace:
 
     def next_poll_s(self, now_s: float, longest_poll_s: float) -> float:
         is_resting = self.is_parked and now_s - self._lively_s > _WARY_S
-        steps = round(longest_poll_s / STEP_S) if is_resting else 1
+        steps = int(longest_poll_s / STEP_S) if is_resting else 1
         return (step_of(now_s - _PHASE_S / 2) // steps + 1) * steps * STEP_S + _PHASE_S
 
     def is_due(self, until_s: float, jolted_s: float) -> bool:

@@ -28,11 +28,12 @@ def simulate(
     config: Config,
     calibration: Calibration | None,
     speed: float,
+    chip: str,
     on_alert: Callable[[Alert], None],
 ) -> list[str]:
     """Return the UUIDs of the trips that it stored."""
     uuids: dict[str, None] = {}
-    with Rig(recording.blocks(), config, speed) as rig:
+    with Rig(recording.blocks(), config, speed, chip=chip) as rig:
         daemon = start(rig.config, rig.host, is_simulated=True, mount=calibration)
         daemon.prepare_block = rig.playback.as_recorded
         daemon.storage.catch_up()

@@ -2,30 +2,32 @@
 
 import errno
 import math
-from array import array
-from bisect import bisect
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from edge.config.devices import ImuSettings
+from edge.hardware.chips.chip import Chip
+from edge.hardware.chips.search import addresses, find_chip
+from edge.hardware.fifo import FifoReader, Sample
 from edge.hardware.host import DeviceFault, Host
-from edge.hardware.mpu6050 import MPS2_PER_COUNT, PERIOD_S, RPS_PER_COUNT, FifoRead, Mpu6050
-from edge.hardware.timing import SampleTimer
-from edge.samples import NO_IMU, Array
+from edge.samples import ACCEL, NO_IMU, TIME, Array
 from edge.status import Part
 from edge.units import G_MPS2
 
 _LONGEST_RETRY_S = 4.0
 _FAILED_AFTER_S = 1.5
-_FULL_SCALE = {-32_768, 32_767}
-_Counts = tuple[float, ...]  # a frame, whose gyro may be NaN
+_WARN_AFTER_FAULT_S = 60.0
+_MOST_RATE_ERROR = 0.08
+_LONGEST_POLL_S, _CAUTIOUS_POLL_S = 0.5, 0.2
+_HALF_A_PERIOD_S = 0.005
 
 
 class Imu:
     """`poll` never raises and never waits. Starting the chip takes time, and seconds on
-    a wedged bus, so it runs in a thread of their own, which owns the bus until it succeeds."""
+    a wedged bus, so it runs in a thread of its own, which owns the bus until it succeeds."""
 
     def __init__(self, settings: ImuSettings, host: Host | None = None) -> None:
         self._settings, self._host = settings, host or Host()
@@ -33,13 +35,11 @@ class Imu:
         self.until_s = -math.inf  # every sample from before this time has been fetched
         self.jolted_s = -math.inf  # when it last read a force beyond any driving
         self.samples = self.lost = self.restarts = 0
-        self.accel_g: float | None = None
+        self.chip: Chip | None = None  # the last that started
         self._bus: Any = None
-        self._chip: Mpu6050 | None = None
-        self._timer = SampleTimer(PERIOD_S)
-        self._times_s: list[float] = []
-        self._frames: list[_Counts] = []
-        self._held: tuple[list[float], list[_Counts]] = [], []
+        self._reader: FifoReader | None = None  # None while the recovery thread has the bus
+        self._fetched: list[Sample] = []
+        self._taken = NO_IMU
         self._newest_s = math.nan
         self._fault = ""
         self._failures = 0  # since the last good read
@@ -52,29 +52,39 @@ class Imu:
     @property
     def longest_poll_s(self) -> float:
         """How long it may be left alone, with time to spare for a late wake-up."""
-        chip = self._chip
+        reader = self._reader
         # A chip that had to be restarted may have a smaller FIFO than its name promises.
-        return 0.5 if chip is not None and chip.is_genuine and not self.restarts else 0.2
+        limit_s = _LONGEST_POLL_S if reader and not self.restarts else _CAUTIOUS_POLL_S
+        return min(limit_s, reader.longest_wait_s) if reader else limit_s
+
+    @property
+    def accel_g(self) -> float | None:
+        """The mean force in the samples that were taken last, unless the chip has failed since."""
+        if not len(self._taken):
+            return None
+        return math.hypot(*self._taken[:, ACCEL].sum(axis=0)) / len(self._taken) / G_MPS2
 
     @property
     def health(self) -> Part:
-        chip, now_s = self._chip, self._clock.now()
+        reader, now_s = self._reader, self._clock.now()
         if not self._settings.enabled:
             return Part("off", "turned off in the settings")
         if self._fault and (not self.samples or now_s - self._read_s > _FAILED_AFTER_S):
             return Part("failed", self._fault)
         if not self.samples:
             return Part("waiting", "starting")
-        if chip is None:
+        if reader is None:
             return Part("warning", f"restarting: {self._fault}")
-        name = f"{chip.name} at {chip.address:#x} on bus {self._settings.bus}"
+        chip = reader.chip
+        place = f"at {chip.registers.address:#x} on bus {self._settings.bus}"
+        name = f"{chip.name} (WHO_AM_I {chip.identity:#04x}) {place}"
         if self._read_s - self._gyro_alive_s > _FAILED_AFTER_S:
             return Part("failed", f"{name}: a gyro axis is stuck; replace the board")
-        if abs(self._timer.period_s / PERIOD_S - 1) > 0.08:
+        if abs(reader.period_s / chip.period_s - 1) > _MOST_RATE_ERROR:
             return Part("warning", f"{name} samples too fast or too slowly; replace the board")
-        if now_s - self._fault_s < 60:
+        if now_s - self._fault_s < _WARN_AFTER_FAULT_S:
             return Part("warning", f"{name} is back after: {self._fault}")
-        if not chip.is_genuine:
+        if chip.is_look_alike:
             return Part("warning", f"{name} is no MPU-6050, but passed the rate and gravity checks")
         return Part("ok", name)
 
@@ -84,106 +94,73 @@ class Imu:
         return self.take()
 
     def fetch(self) -> None:
-        """Empty the FIFO. This alone has to be done often, so the arithmetic waits for `take`."""
-        chip = self._chip
-        if chip is not None:
+        """Empty the FIFO. This alone has to be done often, so the array waits for `take`."""
+        reader = self._reader
+        if reader is not None:
             try:
-                if self.until_s == -math.inf and chip.is_filling_up:  # the daemon was still loading
-                    chip.restart_fifo()
+                # At the first call, the daemon may have been loading for too long.
+                if self.until_s == -math.inf and reader.is_filling_up:
+                    reader.restart()
                 else:
-                    return self._keep(chip.read())
+                    return self._keep(reader)
             except (OSError, DeviceFault) as error:
                 self._note(error)
                 self.restarts += 1
-                self._chip, self._held, self.accel_g = None, ([], []), None
-                self._timer = SampleTimer(PERIOD_S)
-                self._clock.start(lambda: self._recover(chip))
-        self.until_s = max(self.until_s, self._clock.now() - PERIOD_S / 2)
+                self._reader, self._taken = None, NO_IMU
+                self._clock.start(lambda: self._recover(reader))
+        self.until_s = max(self.until_s, self._clock.now() - _HALF_A_PERIOD_S)
 
     def take(self) -> Array:
         """The samples that have been fetched since the last call."""
-        times_s, frames = self._times_s, self._frames
-        if not frames:
+        fetched, self._fetched = self._fetched, []
+        if not fetched:
             return NO_IMU
-        self._times_s, self._frames = [], []
-        a, g = MPS2_PER_COUNT, RPS_PER_COUNT
-        values: list[float] = []
-        for time_s, (ax, ay, az, _, gx, gy, gz) in zip(times_s, frames, strict=True):
-            values += time_s, ax * a, ay * a, az * a, gx * g, gy * g, gz * g
-        force_mps2 = math.hypot(sum(values[1::7]), sum(values[2::7]), sum(values[3::7]))
-        self.accel_g = force_mps2 / len(frames) / G_MPS2 if self._chip else None
-        return np.ndarray((len(frames), 7), buffer=array("d", values))
+        samples = np.fromiter(chain.from_iterable(fetched), float).reshape(len(fetched), -1)
+        self._taken = samples if self._reader else NO_IMU
+        return samples
 
     def close(self) -> None:
         self._is_closed = True
-        if self._chip is not None:  # else the recovery thread closes the bus
+        if self._reader is not None:  # else the recovery thread closes the bus
             self._close_bus()
 
-    def _keep(self, read: FifoRead) -> None:
-        if not read.frames:
+    def _keep(self, reader: FifoReader) -> None:
+        samples = reader.read()
+        if samples and samples[0][TIME] < self.until_s:  # the daemon went on while the chip started
+            samples = [sample for sample in samples if sample[TIME] >= self.until_s]
+        if not samples:
             return
-        now_s = self._read_s = self._clock.now()
-        self._failures = 0
-        if read.has_jolt:
-            self.jolted_s = now_s
-        held_times_s, held_frames = self._held
-        times_s = held_times_s + self._timer.times_s(len(read.frames), read.counted_s, now_s)
-        frames = [*held_frames, *read.frames]
-        self._held = [], []
-        if read.gyro_is_stuck:
-            frames = [(*frame[:4], math.nan, math.nan, math.nan) for frame in frames]
-        else:
-            self._gyro_alive_s = now_s
-            if not held_frames and not _FULL_SCALE.isdisjoint(frames[-1]):
-                self._held = times_s, frames  # a crash, or an axis just stuck: the next read tells
-                return
-        if times_s[0] < self.until_s:  # the daemon went on without these while the chip started
-            late = bisect(times_s, self.until_s)
-            times_s, frames = times_s[late:], frames[late:]
-            if not frames:
-                return
-        missing = (times_s[0] - self._newest_s) / self._timer.period_s - 1
-        if missing > 0.6:
+        self._read_s, self._failures = self._clock.now(), 0
+        self.jolted_s = reader.jolted_s
+        if not reader.gyro_is_stuck:
+            self._gyro_alive_s = self._read_s
+        period_s = reader.period_s
+        missing = (samples[0][TIME] - self._newest_s) / period_s - 1
+        if missing > 0.6:  # less is the timer's own correction
             self.lost += round(missing)
-        self.samples += len(frames)
-        self._times_s += times_s
-        self._frames += frames
-        self._newest_s = times_s[-1]
-        self.until_s = self._newest_s + self._timer.period_s * 0.4
+        self.samples += len(samples)
+        self._fetched += samples
+        self._newest_s = samples[-1][TIME]
+        self.until_s = self._newest_s + period_s * 0.4  # the next is at least half a period later
 
-    def _recover(self, chip: Mpu6050 | None) -> None:
+    def _recover(self, reader: FifoReader | None) -> None:
         while not self._is_closed:
             try:
-                if chip is not None and self._failures == 1:
-                    chip.restart_fifo()  # enough after a glitch, and it loses least
+                if reader is not None and self._failures == 1:
+                    reader.restart()  # enough after a glitch, and it loses least
                 else:
                     if self._failures > 2:
                         self._clock.sleep(min(self._failures / 4, _LONGEST_RETRY_S))
-                    chip = self._find()
-                    chip.start()
+                    self._close_bus()
+                    self._bus = self._host.open_i2c(self._settings.bus)
+                    reader = FifoReader(find_chip(self._bus, self._settings), self._clock)
             except (OSError, DeviceFault) as error:
                 self._note(error)
-                chip = None
+                reader = None
             else:
-                self._chip = chip
+                self.chip, self._reader = reader.chip, reader
                 return
         self._close_bus()
-
-    def _find(self) -> Mpu6050:
-        self._close_bus()
-        self._bus = self._host.open_i2c(self._settings.bus)
-        errors: list[OSError | DeviceFault] = []
-        for address in self._addresses():
-            try:
-                return Mpu6050(self._bus, address, self._clock)
-            except DeviceFault as fault:
-                errors.insert(0, fault)  # it says more than silence at the other address
-            except OSError as error:
-                errors.append(error)
-        raise errors[0]
-
-    def _addresses(self) -> list[int]:
-        return [self._settings.address] if self._settings.address else [0x68, 0x69]
 
     def _close_bus(self) -> None:
         bus, self._bus = self._bus, None
@@ -204,8 +181,9 @@ class Imu:
             return f"may not open /dev/i2c-{bus}; use sudo, or join the group i2c"
         if error.errno == errno.ETIMEDOUT:
             return f"I²C bus {bus} is wedged; look for a short on SDA or SCL, and cycle the power"
-        addresses = " or ".join(map(hex, self._addresses()))
+        *others, last = map(hex, addresses(self._settings))
+        where = f"{', '.join(others)} or {last}" if others else f"{last}, which imu.address names,"
         return (
-            f"no answer at {addresses} on I²C bus {bus} ({error.strerror}); "
-            "check 3.3 V, ground, SDA on pin 3 and SCL on pin 5"
+            f"no answer at {where} on I²C bus {bus} ({error.strerror}); seat a HAT firmly, "
+            "or check a breakout's 3.3 V, ground, SDA on pin 3 and SCL on pin 5"
         )

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from edge.config import Config
+from edge.errors import EdgeError
 from edge.hardware.host import Clock, Host
 from edge.samples import Block
+from edge.simulation.chips import CHIPS
 from edge.simulation.clock import SimulatedClock
 from edge.simulation.gpio import FakeGpiod
-from edge.simulation.i2c import FakeBus, FakeMpu6050
+from edge.simulation.i2c import FakeBus
 from edge.simulation.playback import Playback
 from edge.simulation.receiver import FakeReceiver
 
@@ -31,19 +33,25 @@ class Rig:
         config: Config = Config(),  # noqa: B008 (frozen)
         speed: float = math.inf,
         clock: Clock | None = None,
+        chip: str = "mpu6050",
     ) -> None:
+        if chip not in CHIPS:
+            raise EdgeError(f"there is no simulated chip {chip!r}; choose from {', '.join(CHIPS)}")
+        # The settings may be those of a box with another chip.
+        address = config.imu.address if config.imu.address in CHIPS[chip].ADDRESSES else None
         self.playback = Playback(blocks)
         self.clock = clock or SimulatedClock(self.playback.start_s - _POWER_ON_LEAD_S, speed)
         self.config = dataclasses.replace(
             config,
+            imu=dataclasses.replace(config.imu, address=address),
             gps=dataclasses.replace(config.gps, source="serial", port=None),
             buzzer=dataclasses.replace(config.buzzer, chip=None),
         )
         self._folder = tempfile.TemporaryDirectory(prefix="edge-rig-")
         self.root = Path(self._folder.name)
         (self.root / "dev").mkdir()
-        self.mpu = FakeMpu6050(self.clock, self.playback)
-        self.bus = FakeBus(self.clock, {config.imu.address or 0x68: self.mpu})
+        self.chip = CHIPS[chip](self.clock, self.playback)
+        self.bus = FakeBus(self.clock, {address or min(self.chip.ADDRESSES): self.chip})
         self.receiver = FakeReceiver(self.clock, self.playback, self.root / "dev/serial0")
         self.receiver.baud = config.gps.baud or 9600
         self.gpiod = FakeGpiod(self.clock, self.root / "dev")

@@ -82,11 +82,11 @@ class Box:
 
 
 @contextmanager
-def installed_box(blocks, path, config=RULES_ONLY, started=True):
+def installed_box(blocks, path, config=RULES_ONLY, started=True, chip="mpu6050"):
     """A box that has learnt its mount on an earlier drive."""
     if not path.exists():
         save_mount(path)
-    with Rig(blocks, stored_in(path, config)) as rig:
+    with Rig(blocks, stored_in(path, config), chip=chip) as rig:
         box = Box(rig)
         if started:
             box.start()

@@ -5,10 +5,15 @@ import functools
 import numpy as np
 
 from edge.hardware.patterns import PATTERNS, beats
+from edge.samples import ACCEL, GYRO, TIME
 from edge.simulation.vehicle import Sensors, Stretch, drive
 
 SENSORS = Sensors(mount_deg=(5, -10, 40), gyro_bias_dps=(1.0, -1.5, 0.7))
 START_UTC_S = 1_790_000_000.0
+# Without noise, so that any sample can be held against the truth.
+SMOOTH = drive(
+    [Stretch(90, weave_mps2=2.5)], Sensors(SENSORS.mount_deg, noise=0), start_speed_mps=20
+).samples
 
 
 @functools.cache
@@ -27,6 +32,15 @@ def poll_imu(rig, imu, duration_s):
         batches.append(imu.poll())
         assert (batches[-1][:, 0] >= promised_s).all() and imu.until_s >= promised_s
     return np.concatenate(batches)
+
+
+def assert_true_to_the_drive(samples):
+    assert len(samples) and (np.diff(samples[:, TIME]) > 0).all()
+    truth = np.column_stack(
+        [np.interp(samples[:, TIME], SMOOTH.imu[:, TIME], c) for c in SMOOTH.imu.T]
+    )
+    assert np.abs(samples - truth)[:, ACCEL].max() < 0.15
+    assert np.abs(samples - truth)[:, GYRO].max() < 0.01
 
 
 def poll_gps(rig, gps, duration_s):

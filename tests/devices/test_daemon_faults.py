@@ -56,7 +56,7 @@ def test_a_fault_gives_no_false_event_and_the_next_real_one_is_caught(db, name):
 def test_booting_in_mid_drive_with_a_cold_gps_and_a_new_gyro_bias_gives_no_event(db):
     script = [Stretch(10, lat_mps2=2), Stretch(10, -1.2), Stretch(25, 0.4), Stretch(30, 0, -1.5)]
     with installed_box([drive(script, SENSORS, 28).samples], db, started=False) as box:
-        box.rig.mpu.gyro_bias_dps, box.rig.receiver.sees_sky = (15, -18, 19), False
+        box.rig.chip.gyro_bias_dps, box.rig.receiver.sees_sky = (15, -18, 19), False
         box.start()
         box.run_until(35)
         assert box.status.speed_mps is None
@@ -72,7 +72,7 @@ def test_without_an_imu_it_logs_by_gps_and_sounds_the_fault_not_ready(db, caplog
         box.start()
         box.run_until(30)
         assert box.beeps == ["fault"]
-        box.rig.bus.devices[0x68] = box.rig.mpu
+        box.rig.bus.devices[0x68] = box.rig.chip
         box.finish()
     (trip,) = box.trips()
     assert box.beeps == ["fault", "ready"]

@@ -74,6 +74,13 @@ def test_the_demo_gives_what_replay_gives(db, trips_from):
     assert_same_events(live, replayed)
 
 
+def test_the_chip_can_be_chosen(brake_csv, db, caplog, capsys):
+    simulate(brake_csv, db, "--chip", "ICM-20948")
+    assert "imu ok: ICM-20948" in caplog.text
+    assert daemon_main(["--simulate", str(brake_csv), "--chip", "qmi8658"]) != 0
+    assert "lsm9ds1" in capsys.readouterr().err
+
+
 def test_the_speed_changes_nothing_that_is_stored(brake_csv, tmp_path):
     stored = []
     for speed in ("inf", "100"):

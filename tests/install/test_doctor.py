@@ -83,7 +83,7 @@ def test_a_sound_box_with_the_service_stopped(box):
         (lambda box: setattr(box.bus, "open_errno", errno.EACCES), "imu", "group i2c"),
         (lambda box: setattr(box.bus, "is_wedged", True), "imu", "wedged"),
         (lambda box: box.bus.devices.clear(), "imu", "SDA on pin 3"),
-        (lambda box: setattr(box.mpu, "identity", 0x70), "imu", "warning: MPU-6500"),
+        (lambda box: setattr(box.chip, "identity", 0x70), "imu", "warning: MPU-6500"),
         (lambda box: setattr(box.receiver, "wire", lambda _: b""), "gps", "TX is on pin 10"),
         (lambda box: box.receiver.unplug(), "gps", "there is no /dev/serial0"),
         (lambda box: setattr(box.pin, "is_taken", True), "buzzer", "holds it"),
