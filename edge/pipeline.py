@@ -26,6 +26,7 @@ from edge.behaviour.models import Models
 from edge.behaviour.overspeed import OverspeedDetector
 from edge.behaviour.road import RoadJudge
 from edge.behaviour.score import speeding_share
+from edge.behaviour.silence import is_silenced
 from edge.behaviour.style import StyleJudge
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
@@ -154,7 +155,7 @@ class Pipeline:
             if inertial.jolted or impacts.episode:
                 self._note_impact(impacts.step(motion.time_s, fusion), motion.time_s)
             if policy.alerts:
-                self._alerts += self._take_alerts(results)
+                self._alerts += self._take_alerts(results, fusion.gps.utc_offset_s)
             if fusion.second:
                 self._queue(fusion.second)
                 if len(self._steps) >= LONGEST_BATCH:
@@ -181,12 +182,17 @@ class Pipeline:
         self._events.finish(end_s)
         self._note_impact(self._impacts.finish(end_s, self._fusion), end_s)
         self._trace_impacts(results, inf)
-        self._trips.finish(self._events.events, self._alerts + self._take_alerts(results))
+        self._alerts += self._take_alerts(results, self._fusion.gps.utc_offset_s)
+        self._trips.finish(self._events.events, self._alerts)
         results.trips += self._trips.drain()
         return results
 
-    def _take_alerts(self, results: Results) -> list[Alert]:
-        alerts = [alert for alert in self._policy.alerts if alert.kind not in self._settings.muted]
+    def _take_alerts(self, results: Results, utc_offset_s: float) -> list[Alert]:
+        alerts = [
+            alert
+            for alert in self._policy.alerts
+            if not is_silenced(alert.kind, alert.time_s + utc_offset_s, self._settings)
+        ]
         self._policy.alerts = []
         results.alerts += alerts
         return alerts
@@ -246,7 +252,7 @@ class Pipeline:
             if self._trips.is_driving:
                 self._breaks.add_moving(second)
             if self._policy.alerts:
-                alerts += self._take_alerts(results)
+                alerts += self._take_alerts(results, second.utc_s - second.time_s)
             if self._trips.is_idle:
                 self._departure_calibration = fused.calibration
             # A vehicle that is hit at a red light may never move again.

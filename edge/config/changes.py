@@ -15,7 +15,9 @@ import os
 import stat
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,8 @@ LIMITS = ("any_road", "motorway", "secondary", "urban", "margin")
 CHANGEABLE = (
     *("driving.vehicle", "driving.sensitivity", "driving.default_driver"),
     *(f"driving.speed_limit.{name}_{unit}" for name in LIMITS for unit in ("kmh", "mph")),
-    "driving.muted",
+    *("driving.muted", "driving.quiet_hours", "driving.time_zone", "driving.hours.break_after_min"),
+    *("notify.events", "notify.curfew", "notify.curfew_days", "notify.speeding_s"),
 )
 MOST_RECORDED = 200
 
@@ -72,9 +75,7 @@ def value_of(config: Config, key: str) -> Any:
 
 def save(config: Config, file_table: Mapping[str, Any], values: Mapping[str, Any], by: str) -> None:
     """Change all the `values`, or none if the settings file would not take one of them."""
-    changed = config
-    for key, value in values.items():
-        changed = _with_value(changed, key, value)
+    changed = _with_values(config, values)
     differences = [(key, value_of(config, key), value_of(changed, key)) for key in values]
     _append(
         config,
@@ -149,20 +150,29 @@ def _newest(changes: list[Change]) -> list[Change]:
 
 
 def _applied(config: Config, changes: Iterable[Change]) -> Config:
-    for change in changes:
+    """All together, since one may need another. Failing that, those that work alone."""
+    values = {change.key: change.new for change in changes}
+    with suppress(EdgeError):
+        return _with_values(config, values) if values else config
+    for key, value in values.items():
         try:
-            config = _with_value(config, change.key, change.new)
+            config = _with_values(config, {key: value})
         except EdgeError as error:
             log.warning("a change made on the dashboard is left out: %s", error)
     return config
 
 
-def _with_value(section: Any, key: str, value: Any) -> Any:
+def _with_values(section: Any, values: Mapping[str, Any]) -> Any:
     """A section checks its values whenever it is made, so this is the settings file's check."""
-    name, _, rest = key.partition(".")
-    if rest:
-        value = _with_value(getattr(section, name), rest, value)
-    return dataclasses.replace(section, **{name: value})
+    own, inner = {}, defaultdict[str, dict[str, Any]](dict)
+    for key, value in values.items():
+        name, _, rest = key.partition(".")
+        if rest:
+            inner[name][rest] = value
+        else:
+            own[name] = value
+    own |= {name: _with_values(getattr(section, name), inner[name]) for name in inner}
+    return dataclasses.replace(section, **own)
 
 
 def _in_table(table: Mapping[str, Any], key: str) -> Any:

@@ -62,12 +62,19 @@ class DrivingSettings(Section):
     map: Path | None = None  # from `edge map build`; the box's default is in maps.map_path
     bend_warning: bool = True
     muted: tuple[MutableKind, ...] = ()  # judged and logged as ever, but without a beep
+    quiet_hours: str | None = None  # such as "22:00-06:00": then only an impact beeps
     time_zone: str | None = None  # the vehicle's; None is this computer's
     hours: Hours = field(default_factory=Hours)
 
     def check(self) -> None:
         if self.time_zone is not None and not zone_named(self.time_zone):
             raise ValueError(f"time_zone must be one such as Europe/Berlin, not {self.time_zone!r}")
+        try:
+            quiet = WeeklyHours.parse(hours=self.quiet_hours)
+        except EdgeError as error:
+            raise ValueError(f"quiet_hours is {error}") from None
+        if self.quiet_hours and quiet.minutes == 24 * 60:
+            raise ValueError("quiet_hours must begin and end at different times")
         try:
             name = checked_name(self.default_driver) if self.default_driver else None
         except EdgeError as error:

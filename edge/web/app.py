@@ -21,6 +21,7 @@ from edge.web.pages import (
     live,
     logbook,
     logbook_setup,
+    notifications,
     road_map,
     settings,
     summaries,
@@ -49,6 +50,7 @@ def create_app(config: Config, file_table: Mapping[str, Any] | None = None) -> F
         settings,
         upkeep,
         road_map,
+        notifications,
         logbook,
         logbook_setup,
     ):

@@ -6,15 +6,20 @@ import os
 import pytest
 from playwright.sync_api import expect
 
+from edge.behaviour.models import Models
 from edge.cli.options import config_from
 from edge.config import Config, changes
-from edge.config.driving import MUTABLE_KINDS
+from edge.config.driving import MUTABLE_KINDS, DrivingSettings
 from edge.config.storage import StorageSettings
+from edge.pipeline import Pipeline
 from edge.results import ALERT_KINDS
+from edge.simulation.vehicle import Sensors
+from edge.web import settings_form
 from tests.devices.box import BRAKE_AT_S, hard_brake, installed_box
+from tests.pipeline.crashing import CRASHES
 from tests.web.conftest import sign_in
 from tests.web.other_browsers import wait_for
-from tests.web.trips import MARKUP, add_trip, text_of
+from tests.web.trips import MARKUP, NAN, add_trip, text_of
 
 
 def after_reboot(database, settings_file=None):
@@ -32,7 +37,7 @@ def test_settings_are_changed_kept_and_recorded(phone, serve, database, password
     older_page = phone.context.new_page()
     older_page.goto(f"{url}/settings")
     phone.goto(f"{url}/settings")
-    phone.get_by_label("Vehicle").select_option("truck")
+    phone.locator("select").select_option("truck")
     phone.get_by_label("Sensitivity").fill("7")
     phone.get_by_role("checkbox", name="Swerve").uncheck()
     phone.locator("#switch-units").tap()
@@ -60,6 +65,7 @@ def test_settings_are_changed_kept_and_recorded(phone, serve, database, password
     ("key", "text"),
     [
         ("driving.vehicle", "bus"),
+        ("driving.time_zone", "../Mars"),
         ("driving.sensitivity", ""),
         ("driving.sensitivity", "nan"),
         ("driving.speed_limit.urban_kmh", "1e999"),
@@ -76,8 +82,9 @@ def test_what_the_file_would_refuse_is_refused(owner, database, key, text):
 
 def test_only_the_pages_own_settings_can_be_changed(owner, database):
     form = {"storage.database": "x", "driving.models": "x", "driving.muted": "impact"}
-    owner.post("/settings", data=form | {"beeps:impact": ""})
+    owner.post("/settings", data=form | {"driving.muted:impact": ""})
     assert after_reboot(database) == Config().driving
+    assert settings_form.WORDS.keys() == set(changes.CHANGEABLE)
     assert set(ALERT_KINDS) - set(MUTABLE_KINDS) == {"impact"}
 
 
@@ -128,13 +135,48 @@ def change_during_the_drive(box, owner, form):
 
 def test_the_running_daemon_takes_a_change(owner, database, monkeypatch):
     monkeypatch.setattr("edge.daemon.settings._LOOK_EVERY_S", 0.02)
-    form = {"beeps:harsh_brake": "", "driving.speed_limit.any_road_kmh": "50"}
+    form = {"driving.muted:harsh_brake": "", "driving.speed_limit.any_road_kmh": "50"}
     with installed_box([hard_brake().samples], database) as box:
         change_during_the_drive(box, owner, form | {"driving.default_driver": "driver A"})
     (trip,) = box.trips()
     assert box.beeps == ["ready", "overspeed"]
     assert [event.kind for event in trip["events"]] == ["overspeed", "harsh_brake"]
     assert trip["driver"] == "driver A" and "later_settings" in trip["judged_by"]
+
+
+@pytest.mark.parametrize(
+    ("hours", "zone", "knows_time", "beeps"),
+    [
+        ("22:00-06:00", "Europe/Paris", True, ["impact"]),  # it is 22:27 there
+        ("22:00-06:00", "UTC", True, ["overspeed", "impact"]),
+        ("22:00-06:00", "Europe/Paris", False, ["overspeed", "impact"]),
+    ],
+)
+def test_quiet_hours_keep_the_vehicles_time_and_never_silence_a_crash(
+    hours, zone, knows_time, beeps
+):
+    samples = CRASHES["ditch"]().samples(Sensors())
+    if not knows_time:
+        samples = samples._replace(fixes=[fix._replace(utc_s=NAN) for fix in samples.fixes])
+    settings = DrivingSettings(quiet_hours=hours, time_zone=zone, speed_limit={"any_road_kmh": 50})
+    results = Pipeline(settings, Models(), Sensors().calibration, "test").run([samples])
+    assert [alert.kind for each in results for alert in each.alerts] == beeps
+
+
+def test_quiet_hours_are_set_and_cleared(phone, serve, database, password_file):
+    url = serve(password_file=password_file)
+    sign_in(phone, url)
+    phone.goto(f"{url}/settings")
+    for start, end, saved in (
+        ("21:30", "", None),
+        ("21:30", "06:00", "21:30-06:00"),
+        ("", "", None),
+    ):
+        phone.get_by_label("From").fill(start)
+        phone.get_by_label("Until").fill(end)
+        save(phone)
+        expect(phone.get_by_role("alert")).to_have_count(int(bool(start) != bool(end)))
+        assert after_reboot(database).quiet_hours == saved
 
 
 def test_a_beep_is_played_on_the_box_or_else_in_the_browser(phone, serve, database, runtime_folder):

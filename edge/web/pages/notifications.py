@@ -1,0 +1,58 @@
+"""Where notifications go, and what they tell of. A URL holds a secret, so no page shows one."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from edge.config.notify import OPTIONAL_KINDS
+from edge.errors import EdgeError
+from edge.notify import urls
+from edge.web import roles, settings_form
+from edge.web.pages import context
+
+pages = Blueprint("notifications", __name__, url_prefix="/settings/notifications")
+
+
+@pages.get("")
+def index(problem: str | None = None, test_outcome: str | None = None) -> str:
+    return render_template(
+        "settings_notifications.html",
+        values=settings_form.current_values(),
+        words=settings_form.WORDS,
+        kinds=OPTIONAL_KINDS,
+        addresses=[urls.describe(url) for url in urls.load(context.config())],
+        problem=problem,
+        test_outcome=test_outcome,
+    )
+
+
+@pages.post("")
+@roles.changes_settings
+def save() -> ResponseReturnValue:
+    """Every button saves the whole form, so that nothing typed is lost by pressing another."""
+    config, added = context.config(), request.form.get("url", "").strip()
+    try:
+        before = urls.load(config)
+        after = [url for url in before if urls.describe(url) != request.form.get("remove")]
+        if added and added not in after:
+            urls.service(added)  # refuses a bad one before anything is saved
+            after.append(added)
+        settings_form.save()
+        if after != before:
+            urls.save(config, after)
+            for url in set(before) ^ set(after):
+                verb = "now" if url in after else "no longer"
+                context.note_change(f"Notifications {verb} go to {urls.describe(url)}")
+    except EdgeError as error:
+        return index(str(error)), 400
+    if "test" in request.form:
+        return index(test_outcome=_test())
+    return redirect(url_for(".index", saved=1), 303)
+
+
+def _test() -> str:
+    from edge.notify.notifier import send_test
+
+    try:
+        return " ".join(send_test(context.config()))
+    except EdgeError as error:
+        return f"The test failed: {error}."
