@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sqlite3
@@ -79,6 +80,8 @@ def _run(program: str, module_name: str, argv: Sequence[str] | None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # TensorFlow's start-up notices
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a street's name may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format=f"{program}: %(message)s")
     try:
         module = importlib.import_module(f"edge.cli.{module_name}")
