@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+from edge.behaviour.baseline import NO_BASELINES, Baselines
 from edge.config import Config
 from edge.errors import EdgeError
 from edge.files import require_no_database, scratch_folder
@@ -16,7 +17,9 @@ from edge.recordings.find import STDIN, Source, find_sources
 from edge.replay.job import DEMO, Advance, Job, Outcome, run_job
 from edge.replay.workers import in_order
 from edge.store import edits, queries
+from edge.store.baselines import trip_levels
 from edge.store.database import Database, Row, reading, sibling, writing
+from edge.store.identity import box_id
 from edge.store.merge import Merged, merge
 
 
@@ -76,11 +79,12 @@ def _jobs(request: Request, scratch: Path) -> list[Job]:
     sources = [DEMO] * request.demo + find_sources(request.paths, mappings, scratch)
     traces = _trace_paths(request.trace, sources)
     _check_outputs(request, traces, sources)
-    profiles = {}
+    profiles, baselines = {}, NO_BASELINES
     if request.database and request.database.exists():
         with reading(request.database) as db:
             profiles = edits.driver_profiles(db)
-    shared = (mappings, request.config.driving, profiles, bool(request.database))
+            baselines = Baselines.learn(trip_levels(db, box_id()).values())
+    shared = (mappings, request.config.driving, profiles, bool(request.database), baselines)
     return [
         Job(source, scratch / f"{n}.db", trace, *shared)
         for n, (source, trace) in enumerate(zip(sources, traces, strict=True))
