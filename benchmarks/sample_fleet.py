@@ -10,7 +10,8 @@ from edge.config.driving import DrivingSettings
 from edge.pipeline import Pipeline, look_ahead
 from edge.results import EVENT_KINDS, ROADS, SCORE_PARTS
 from edge.samples import Block
-from edge.store.database import Database, insert, transaction, writing
+from edge.store.database import Database, transaction, writing
+from edge.store.sql import insert
 from edge.store.writer import RecordingWriter
 
 LAST_UTC_S = 1_780_290_000.0  # just before the demo drive

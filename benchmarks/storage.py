@@ -101,6 +101,12 @@ def commands(folder):
     short = replace(update, imu=update.imu[:100], fixes=[], seconds=update.seconds[:60])
     short = replace(short, events=update.events[:3], alerts=update.alerts[:1])
     words = ["trips", "trips --json", "trips last", "label last --road urban", "delete 7"]
+    words += [
+        "places add Home --end-of 1",
+        "rules add private --place Home",
+        "logbook -o -",
+        "hours",
+    ]
     lines = [["CPU s, whole process", "500 trips", "5,000 trips"]]
     lines += [[f"edge {command}"] for command in (*words, "backup")]
     for count in (500, 5000):

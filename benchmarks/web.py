@@ -23,7 +23,15 @@ from edge.simulation.vehicle import Sensors, Stretch, drive
 EDGE = Path(sys.executable).with_name("edge")
 PAGES = (
     *("/live", "/", "/?page=99", "/?driver=driver+A&only=beeps", "/trips/1", "/impacts"),
-    *("/trends", "/trends?weeks=52", "/compare", "/week", "/?sort=lowest", "/?sort=lowest&page=99"),
+    *(
+        "/trends",
+        "/trends?weeks=52",
+        "/compare",
+        "/week",
+        "/logbook",
+        "/?sort=lowest",
+        "/?sort=lowest&page=99",
+    ),
     *("/impacts/1", "/settings", "/settings/drivers", "/settings/map", "/settings/changes"),
     *("/settings/health", "/settings/health/findings", "/settings/backup"),
 )

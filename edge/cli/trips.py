@@ -18,9 +18,9 @@ from edge.cli.formatting import (
     trip_summary,
 )
 from edge.errors import EdgeError
+from edge.names import checked_name
 from edge.store import hours, places, queries
 from edge.store.database import Database, Row, reading
-from edge.store.edits import checked_name
 
 TRIP_HELP = "a trip's id, its UUID, or `last`"
 

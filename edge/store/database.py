@@ -11,23 +11,20 @@ from pathlib import Path
 from edge.errors import EdgeError
 from edge.store import migration, privacy, schema
 from edge.store.sql import (
-    BUSY_TIMEOUT_S,
     LOG_LIMIT_BYTES,
     PAGE_BYTES,
     Database,
     Row,
     connect,
-    insert,
     scalar,
     select,
-    storable,
     transaction,
-    update,
 )
 
 # What code outside the store needs to hold a connection and the rows that it gives.
-__all__ = ["Database", "Row", "transaction"]
-__all__ += ["BUSY_TIMEOUT_S", "PAGE_BYTES", "insert", "scalar", "select", "storable", "update"]
+__all__ = ["Database", "Row", "reading", "transaction", "writing"]
+
+_READ_CACHE_KB = 16_000  # holds the trips table, which a page reads several times
 
 
 class DamagedError(EdgeError):
@@ -60,6 +57,7 @@ def reading(
     with closing(db):
         with _explained(path):
             db.execute("PRAGMA temp_store = MEMORY")
+            db.execute(f"PRAGMA cache_size = -{_READ_CACHE_KB}")
             db.execute("BEGIN")
             is_old = _format_version(db, path) < schema.FORMAT
             selects = migration.stand_in(db) if is_old else {}

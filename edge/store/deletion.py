@@ -49,7 +49,7 @@ def forget_driver(db: Database, name: str) -> None:
         for shift in sql.select(db, "SELECT uuid FROM shifts WHERE driver = ?", [name]):
             with history.editing(db, "shifts", shift["uuid"]):
                 db.execute("DELETE FROM shifts WHERE uuid = ?", (shift["uuid"],))
-        unnamed = {
+        unnamed: dict[str, Row] = {
             "user_driver": {"user_driver": None},
             "recognised_driver": dict.fromkeys(("recognised_driver", "driver_confidence"))
             | {"driver_status": "unknown"},

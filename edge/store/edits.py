@@ -7,7 +7,7 @@ from edge.names import checked_name
 from edge.results import Alert, Event, Second, Trip
 from edge.store import amendments, columns, history, rows
 from edge.store.queries import driver_names, find_trip
-from edge.store.sql import Database, scalar, transaction
+from edge.store.sql import Database, scalar, tables, transaction
 
 
 def set_driver(db: Database, trip_id: int, name: str | None) -> None:
@@ -49,7 +49,7 @@ def name_vehicle(db: Database, box_id: str, name: str | None) -> None:
     with transaction(db):
         rows.add_box(db, box_id)
         with history.editing(db, "boxes", box_id):
-            db.execute("UPDATE boxes SET vehicle = ? WHERE id = ?", (name, box_id))
+            tables(db).table("boxes").update(box_id, {"vehicle": name})
 
 
 def driver_profiles(db: Database) -> dict[str, str]:
@@ -58,7 +58,10 @@ def driver_profiles(db: Database) -> dict[str, str]:
 
 def save_driver(db: Database, name: str, profile: str) -> None:
     """`profile` is a JSON object keyed by trip UUID, so that a deleted trip can be taken out."""
-    db.execute("INSERT OR REPLACE INTO drivers VALUES (?, ?)", (checked_name(name), profile))
+    with transaction(db):
+        tables(db).table("drivers").upsert(
+            {"name": checked_name(name), "profile": profile}, pk="name"
+        )
 
 
 def replace_judgement(

@@ -6,7 +6,7 @@ from edge.errors import EdgeError
 from edge.results import PROPENSITIES, ROADS, STYLES
 from edge.store import history, rows
 from edge.store.queries import find_trip, list_trips
-from edge.store.sql import Database, Row, transaction
+from edge.store.sql import Database, Row, tables, transaction
 
 LABEL_VALUES = {"style": STYLES, "road": ROADS, "propensity": PROPENSITIES}
 
@@ -31,7 +31,7 @@ def trip_labels(db: Database, trip_id: int) -> list[Label]:
 
 def labelled_trips(db: Database) -> list[tuple[Row, list[Label]]]:
     """Every trip that has a label, oldest first. Its `driver` says whom to hold out."""
-    labelled = {trip_id for (trip_id,) in db.execute("SELECT DISTINCT trip_id FROM labels")}
+    labelled = {label["trip_id"] for label in tables(db).table("labels").rows}
     trips = [trip for trip in reversed(list_trips(db)) if trip["id"] in labelled]
     return [(trip, trip_labels(db, trip["id"])) for trip in trips]
 
@@ -72,9 +72,9 @@ def clear_labels(db: Database, trip_id: int) -> None:
 
 def _replace_labels(db: Database, trip: Row, labels: list[Label]) -> None:
     with history.editing(db, "trips", trip["uuid"]):
-        db.execute("DELETE FROM labels WHERE trip_id = ?", (trip["id"],))
-        sql = "INSERT INTO labels VALUES (?, ?, ?, ?, ?)"
-        db.executemany(sql, [(trip["id"], *label) for label in labels])
+        table = tables(db).table("labels")
+        table.delete_where("trip_id = ?", [trip["id"]])
+        table.insert_all({"trip_id": trip["id"], **label._asdict()} for label in labels)
         rows.revise(db, trip["id"], {})
 
 

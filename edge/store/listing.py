@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
+from edge.store.sql import Database, Row, scalar, select
 
 # Conditions on a trip, by the name that a list is narrowed with.
 _ONLY = {

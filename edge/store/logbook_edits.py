@@ -158,8 +158,10 @@ def correct_reading(db: Database, short_id: str, reading_m: float) -> None:
     with transaction(db):
         old = odometer.Reading(**_find(db, "odometer_readings", short_id, "reading"))
         if old.reading_m != reading_m:
-            edit = {"was_m": old.reading_m, "edited_utc_s": amendments.now_utc_s(db)}
-            _save_reading(db, odometer.Reading(**old._asdict() | edit | {"reading_m": reading_m}))
+            now_s = amendments.now_utc_s(db)
+            _save_reading(
+                db, old._replace(reading_m=reading_m, was_m=old.reading_m, edited_utc_s=now_s)
+            )
 
 
 def remove_reading(db: Database, short_id: str) -> None:

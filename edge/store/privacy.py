@@ -12,16 +12,14 @@ from edge.store.sql import Database, Row, scalar
 
 _HIDDEN = "SELECT {} FROM trips WHERE route_hidden"
 _OF_A_HIDDEN_TRIP = f"trip_id IN ({_HIDDEN.format('id')})"
-_LAST_TRIP_IS_HIDDEN = (
-    "(SELECT route_hidden FROM trips WHERE box_id = {box_id}"
-    " AND sort_utc_s <= coalesce({utc_s}, 9e99) ORDER BY sort_utc_s DESC, id DESC LIMIT 1)"
-)
 # An impact while parked happens where the trip before it ended.
-_HIDDEN_IMPACT = (
-    f"iif(trip_uuid NOTNULL, trip_uuid IN ({_HIDDEN.format('uuid')}), "
-    + _LAST_TRIP_IS_HIDDEN.format(box_id="whole.box_id", utc_s="whole.utc_s")
-    + ")"
-)
+_HIDDEN_IMPACT = f"""iif(
+    trip_uuid NOTNULL,
+    trip_uuid IN ({_HIDDEN.format("uuid")}),
+    (SELECT route_hidden FROM trips
+     WHERE box_id = whole.box_id AND sort_utc_s <= coalesce(whole.utc_s, 9e99)
+     ORDER BY sort_utc_s DESC, id DESC LIMIT 1)
+)"""
 _FIELDS_AND_WHEN_HIDDEN = {
     "trips": (columns.SUMMARY, "route_hidden"),
     "impacts": (columns.IMPACT, _HIDDEN_IMPACT),
@@ -64,9 +62,3 @@ def require_shown(trip: Row) -> None:
     """For what would otherwise only find that the trip has no positions."""
     if trip["route_hidden"]:
         raise EdgeError(f"trip {trip['id']} is private, and its route is hidden")
-
-
-def is_hidden_now(db: Database, box_id: str) -> bool:
-    """Whether the box is on a hidden trip, or parked where one ended."""
-    condition = _LAST_TRIP_IS_HIDDEN.format(box_id="?", utc_s="NULL")
-    return bool(scalar(db, f"SELECT {condition}", [box_id]))

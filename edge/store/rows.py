@@ -32,7 +32,8 @@ def replace_items(
 
 def read_items(db: Database, trip_id: int, kind: type[Item]) -> list[Item]:
     """A trip's seconds, events, alerts or gaps in time order, with NaN for what is unknown."""
-    restored = map(_restored, fields_of(kind), item_columns(db, trip_id, kind).values())
+    record: Any = kind
+    restored = map(_restored, fields_of(record), item_columns(db, trip_id, kind).values())
     return list(map(kind._make, zip(*restored, strict=True)))
 
 

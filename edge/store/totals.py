@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from edge.results import EVENT_KINDS, SCORE_PARTS, SCORE_VERSION
 from edge.store import listing
-from edge.store.database import Database, Row, scalar, select
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
+from edge.store.sql import Database, Row, scalar, select
 
 
 def _mean(score: str) -> str:

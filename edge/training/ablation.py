@@ -9,7 +9,7 @@ from edge.behaviour.evidence import Evidence
 from edge.behaviour.style import ModelJudge
 from edge.results import STYLES
 from edge.training.dataset import Drive
-from edge.training.evaluate import HeldOut, train_held_out, try_out
+from edge.training.held_out import HeldOut, train_held_out, try_out
 from edge.training.scoring import Trial, Words, macro_f1
 from edge.training.style import Recipe, examples_of, fit_hotelling, follow
 

@@ -3,21 +3,19 @@
 Each driver is judged by a model trained on the others, unless a folder of models was named.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from edge.behaviour.models import Models
-from edge.behaviour.style_model import StyleModel
 from edge.errors import EdgeError
-from edge.maps.file import RoadMap
 from edge.pipeline import look_ahead
 from edge.results import UNKNOWN
 from edge.samples import Block
-from edge.training.dataset import Drive, baseline_without, run_pipeline
+from edge.training.ablation import report_ablation
+from edge.training.dataset import Drive, run_pipeline
+from edge.training.held_out import HeldOut, train_held_out, try_out
 from edge.training.scoring import (
     FAIR_SCORES,
     RISKY,
@@ -27,15 +25,11 @@ from edge.training.scoring import (
     rate_per_hour,
 )
 from edge.training.study import Study
-from edge.training.style import Recipe, train_style
+from edge.training.style import Recipe
 from edge.training.variations import joined, thinned, through_simulated_buses
-
-HeldOut = dict[str, StyleModel]  # by the driver that each never saw
 
 
 def figures(study: Study) -> Iterator[str]:
-    from edge.training.ablation import report_ablation
-
     drives = [drive for drive in study.drives if set(drive.labels("style")) - {UNKNOWN}]
     if not drives:
         raise EdgeError("no drive has a style label")
@@ -55,36 +49,6 @@ def figures(study: Study) -> Iterator[str]:
         the_map = "the map and " if study.road_map else ""
         yield f"{title}, with {the_map}a baseline from the driver's other trips"
         yield from report(try_out(drives, models, study.road_map, with_baseline=True), models)
-
-
-def train_held_out(drives: Sequence[Drive], seed: int, recipe: Recipe) -> HeldOut:
-    drivers = sorted({drive.driver for drive in drives})
-    if len(drivers) < 2:
-        raise EdgeError("holding a driver out needs style labels from two named drivers")
-    models = {}
-    for driver in tqdm(drivers, "drivers held out", leave=False, disable=None):
-        with tempfile.TemporaryDirectory() as folder:
-            rest = [drive for drive in drives if drive.driver != driver]
-            try:
-                models[driver] = train_style(rest, Path(folder), seed, recipe)
-            except EdgeError as error:
-                raise EdgeError(f"without {driver}, {error}") from None
-    return models
-
-
-def try_out(
-    drives: Sequence[Drive],
-    models: HeldOut,
-    road_map: RoadMap | None = None,
-    with_baseline: bool = False,
-) -> list[Trial]:
-    trials = []
-    for drive in drives:
-        baseline = baseline_without([drive], drives) if with_baseline else None
-        blocks, model = drive.source.open()[1], Models(models[drive.driver])
-        run = run_pipeline(blocks, drive.calibration, model, road_map, baseline)
-        trials.append(Trial(drive, run, baseline))
-    return trials
 
 
 def report(trials: Sequence[Trial], models: HeldOut) -> Iterator[str]:

@@ -13,7 +13,8 @@ import pytest
 
 from edge.config.upload import UploadSettings
 from edge.store import queries
-from edge.store.database import reading, scalar, transaction, writing
+from edge.store.database import reading, transaction, writing
+from edge.store.sql import scalar
 from edge.upload import sender
 from edge.upload.broker import broker_from
 from edge.upload.receiver import Receiver

@@ -7,9 +7,10 @@ from jinja2 import Template
 
 from edge.config.upload import UploadSettings
 from edge.status import Part, Status, write_status
-from edge.store.database import reading, scalar, writing
+from edge.store.database import reading, writing
 from edge.store.deletion import delete_trip
 from edge.store.edits import name_vehicle, set_driver
+from edge.store.sql import scalar
 from edge.upload import payloads, sender
 from edge.upload.broker import broker_from
 from edge.upload.outbox import BATCH, Outbox

@@ -11,7 +11,8 @@ import pytest
 
 from edge.cli import progress
 from edge.simulation.vehicle import Sensors, Stretch, drive
-from edge.store.database import reading, scalar
+from edge.store.database import reading
+from edge.store.sql import scalar
 from tests.recordings import forms
 from tests.store.drives import made
 

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.store import edits, labels, queries
-from edge.store.database import reading, select, writing
+from edge.store.database import reading, writing
 from edge.store.labels import Label
+from edge.store.sql import select
 from tests.store.drives import add_trip, errand, made, record, recorder, stored
 
 DATABASE_PAGE = (Path(__file__).parents[2] / "docs" / "database.md").read_text

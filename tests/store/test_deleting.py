@@ -10,7 +10,8 @@ from edge.cli.main import main
 from edge.results import Second
 from edge.simulation.vehicle import Stretch
 from edge.store import deletion, edits, labels, queries, raw, rows, uploads
-from edge.store.database import reading, scalar, writing
+from edge.store.database import reading, writing
+from edge.store.sql import scalar
 from tests.store.drives import add_trip, errand, live, made, record, recorder, samples, stored
 
 

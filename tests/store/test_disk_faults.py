@@ -5,8 +5,9 @@ import pytest
 
 from edge.simulation.vehicle import Stretch
 from edge.store import edits, identity, queries, raw, writer
-from edge.store.database import PAGE_BYTES, reading, scalar, sibling, writing
+from edge.store.database import reading, sibling, writing
 from edge.store.recorder import RETRY_AFTER_S
+from edge.store.sql import PAGE_BYTES, scalar
 from tests.store.drives import (
     SENSORS,
     SET_OFF,

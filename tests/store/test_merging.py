@@ -7,9 +7,10 @@ from edge.results import Event
 from edge.simulation.vehicle import Stretch
 from edge.store import deletion, edits, labels, pruning, queries, raw, uploads
 from edge.store.columns import SUMMARY
-from edge.store.database import reading, scalar, writing
+from edge.store.database import reading, writing
 from edge.store.merge import merge, merge_summary
 from edge.store.merge_trip import Copy
+from edge.store.sql import scalar
 from tests.store.drives import SET_OFF, errand, live, made, record, recorder, samples, stored
 
 

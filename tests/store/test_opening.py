@@ -11,7 +11,8 @@ import pytest
 
 from edge.errors import EdgeError
 from edge.store import schema
-from edge.store.database import reading, scalar, sibling, writing
+from edge.store.database import reading, sibling, writing
+from edge.store.sql import scalar
 from tests.store.drives import add_trip, later_format, made, recorder, stored
 
 

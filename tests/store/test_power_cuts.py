@@ -14,7 +14,8 @@ import pytest
 from edge.cli.main import main
 from edge.simulation.vehicle import Stretch
 from edge.store import database, queries, raw, sql
-from edge.store.database import reading, scalar, writing
+from edge.store.database import reading, writing
+from edge.store.sql import scalar
 from tests.store.disk import Disk
 from tests.store.drives import (
     BRAKE,

@@ -7,7 +7,7 @@ import pytest
 
 from edge.cli.main import main
 from edge.simulation.vehicle import Stretch
-from edge.store import identity, privacy, queries, raw
+from edge.store import queries, raw
 from edge.store.database import reading
 from edge.store.schema import TABLES
 from edge.store.sql import select
@@ -42,8 +42,6 @@ def test_a_reader_gets_no_position_and_no_raw_samples(path, private):
     seen = all_that_a_reader_sees(path)
     assert latitudes(seen) == seen["raw_samples"] == []
     assert seen["trips"][0]["distance_m"] > 1000 and len(seen["seconds"]) > 100
-    with reading(path) as db:
-        assert privacy.is_hidden_now(db, identity.box_id())
 
 
 def test_no_command_tells_its_places(path, edge, private, tmp_path):

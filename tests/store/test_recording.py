@@ -9,7 +9,8 @@ import pytest
 from edge.pipeline import Pipeline
 from edge.simulation.vehicle import Stretch
 from edge.store import deletion, edits, identity, queries, raw
-from edge.store.database import reading, scalar, writing
+from edge.store.database import reading, writing
+from edge.store.sql import scalar
 from edge.store.writer import RecordingWriter
 from tests.store import drives
 from tests.store.drives import (

@@ -10,8 +10,9 @@ import numpy as np
 
 from edge.results import SCORE_PARTS, Alert, Event, Gap, Second
 from edge.store import rows
-from edge.store.database import insert, scalar, transaction, writing
+from edge.store.database import transaction, writing
 from edge.store.packing import pack_fixes, pack_imu
+from edge.store.sql import insert, scalar
 from edge.units import G_MPS2
 
 NAN = math.nan

@@ -14,8 +14,6 @@ from edge.store import queries
 from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
 
-_CACHE_KB = 16_000  # holds the trips table, which a page reads several times
-
 one_deletion_at_a_time = threading.Lock()
 
 
@@ -49,7 +47,6 @@ def read_database() -> Iterator[Database]:
     except PermissionError:
         pass  # `reading` says how to mend it
     with reading(config().storage.database) as db:
-        db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
         yield db
 
 
