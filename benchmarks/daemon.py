@@ -10,6 +10,8 @@ import sys
 import tempfile
 from time import monotonic
 
+from edge.simulation.chips import CHIPS
+
 MEASURED_S = 30
 
 
@@ -45,6 +47,14 @@ def cpu(folder):
     )
 
 
+def chips(folder):
+    jobs = {chip: start(chip, folder) for chip in CHIPS}
+    print("CPU per driven second by IMU, without and with the simulator")
+    for chip, job in jobs.items():
+        run = figures(job)
+        print(f"  {chip:<28}{run['cpu_ms'] - run['simulator_ms']:6.2f} ms {run['cpu_ms']:6.2f} ms")
+
+
 def latency(folder):
     print("From the first sample of a 0.1 s step to the pin; the target is 150 ms at p99")
     for name, job, hogs in (
@@ -71,7 +81,7 @@ def latency(folder):
 
 
 if __name__ == "__main__":
-    for benchmark in (cpu, latency):
+    for benchmark in (cpu, chips, latency):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 benchmark(scratch)

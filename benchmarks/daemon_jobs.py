@@ -13,6 +13,7 @@ from edge.config import Config
 from edge.config.storage import StorageSettings
 from edge.hardware.host import Clock
 from edge.samples import Block
+from edge.simulation.chips import CHIPS
 from edge.simulation.clock import SimulatedClock
 from edge.simulation.vehicle import Sensors, Stretch, drive
 from edge.units import G_MPS2, KMH_PER_MPS, RAD_PER_DEG
@@ -57,11 +58,12 @@ def peer(database, duration_s):
 
 
 @contextmanager
-def box(database, blocks, clock=None):
+def box(database, blocks, clock=None, chip="mpu6050"):
     from edge.daemon.run import start
     from edge.simulation.rig import Rig
 
-    with Rig(blocks, Config(storage=StorageSettings(database=database)), clock=clock) as rig:
+    config = Config(storage=StorageSettings(database=database))
+    with Rig(blocks, config, clock=clock, chip=chip) as rig:
         daemon = start(rig.config, rig.host, is_simulated=True, mount=SENSORS.calibration)
         yield rig, daemon
         daemon.close()
@@ -72,7 +74,7 @@ class SimulatorShare:
 
     def __init__(self, rig):
         self._bus_s = self._receiver_s = 0.0
-        for name in ("read_i2c_block_data", "i2c_rdwr"):
+        for name in ("read_i2c_block_data", "write_byte_data", "i2c_rdwr"):
             setattr(rig.bus, name, self._timed(getattr(rig.bus, name)))
         rig.receiver.wire = self._note_receiver
 
@@ -116,8 +118,8 @@ def run_until(rig, daemon, time_s):
         daemon.storage.catch_up(10)
 
 
-def cpu(database, duration_s, blocks):
-    with box(database, blocks, ClockThatTurnsReal()) as (rig, daemon):
+def cpu(database, duration_s, blocks, chip="mpu6050"):
+    with box(database, blocks, ClockThatTurnsReal(), chip) as (rig, daemon):
         share = SimulatorShare(rig)
         run_until(rig, daemon, WARM_UP_S)
         daemon.storage.catch_up()
@@ -195,6 +197,7 @@ JOBS = {
     "peer": peer,
     "driving": lambda *run: cpu(*run, minutes(ROAD, 25)),
     "parked": lambda *run: cpu(*run, minutes([Stretch(60)], 0)),
+    **{chip: lambda *run, chip=chip: cpu(*run, minutes(ROAD, 25), chip) for chip in CHIPS},
     "memory": memory,
     "latency": lambda *run: latency(*run, is_stalled=False),
     "latency_stalled": lambda *run: latency(*run, is_stalled=True),

@@ -15,8 +15,6 @@ from edge.units import G_MPS2, LEAST_RESTING_G, MOST_RESTING_G, RAD_PER_DEG
 
 Sample = tuple[float, ...]  # a row of an IMU array: see edge.samples
 
-_AXES = ("ax", "ay", "az", "gx", "gy", "gz")
-_ACCEL_AXES = {"ax", "ay", "az"}
 _SETTLING_S = 0.09
 _TRIAL_S = 0.13  # its frames are thrown away, which also covers the slowest gyro's start
 _LEAST_RATE_SHARE = 0.7
@@ -35,8 +33,12 @@ class FifoReader:
     def __init__(self, chip: Chip, clock: Clock) -> None:
         """Start the chip, and see that it measures. This takes a third of a second."""
         self.chip, self._clock = chip, clock
+        self.longest_wait_s = _FILLED_SHARE * chip.fifo_frames * chip.period_s
         self.jolted_s = -math.inf  # when it last read a force beyond any driving
         self.gyro_is_stuck = False  # which the box can work without
+        self._full_scale_counts = int(
+            min(_FULL_SCALE_MPS2 / chip.mps2_per_count, _FULL_SCALE_RPS / chip.rps_per_count)
+        )
         force_g = self._start()
         if force_g < LEAST_RESTING_G and (twin := chip.half_scale_twin()):
             self.chip = twin
@@ -50,10 +52,6 @@ class FifoReader:
         return self._timer.period_s
 
     @property
-    def longest_wait_s(self) -> float:
-        return _FILLED_SHARE * self.chip.fifo_frames * self.chip.period_s
-
-    @property
     def is_filling_up(self) -> bool:
         return self._clock.now() - self._emptied_s > self.longest_wait_s
 
@@ -64,7 +62,8 @@ class FifoReader:
         self._emptied_s = self._checked_s = self._clock.now()
         self._timer = SampleTimer(self.chip.period_s)
         self._recent: list[Frame] = []
-        self._held: list[tuple[float, Frame]] = []  # each with its time
+        self._held: list[Frame] = []
+        self._before_held_s = math.nan  # the time of the frame before them
         self._hold_until_s = math.inf
 
     def read(self) -> list[Sample]:
@@ -72,16 +71,20 @@ class FifoReader:
         if not frames:
             return []
         chip, now_s = self.chip, self._clock.now()
-        ax, ay, az, *_ = zip(*frames, strict=True)
-        has_jolt = max(map(math.hypot, ax, ay, az)) * chip.mps2_per_count > _JOLT_MPS2
+        peak_counts = max([math.hypot(ax, ay, az) for ax, ay, az, _, _, _ in frames])
+        has_jolt = peak_counts * chip.mps2_per_count > _JOLT_MPS2
         # A range that changed by itself would pass for a violent force.
         if has_jolt or now_s - self._checked_s > _CHECK_SETTINGS_S:
             chip.check_settings()
             self._checked_s = now_s
-        self._held += zip(self._timer.times_s(len(frames), counted_s, now_s), frames, strict=True)
-        self._recent = (self._recent + frames)[-_STUCK_FRAMES:]
         if has_jolt:
             self.jolted_s = now_s
+        previous_s, newest_s = self._timer.span_s(len(frames), counted_s, now_s)
+        if not self._held:
+            self._before_held_s = previous_s
+        self._held += frames
+        self._recent += frames
+        del self._recent[:-_STUCK_FRAMES]
         gyro_was_stuck = self.gyro_is_stuck
         if gyro_was_stuck or self._hold_until_s < math.inf:
             self._find_stuck_axes()
@@ -91,7 +94,7 @@ class FifoReader:
             self._hold_until_s = min(self._hold_until_s, now_s + _LONGEST_HOLD_S)
             if now_s < self._hold_until_s:
                 return []
-        return self._release(has_gyro=not (gyro_was_stuck or self.gyro_is_stuck))
+        return self._release(newest_s, has_gyro=not (gyro_was_stuck or self.gyro_is_stuck))
 
     def _start(self) -> float:
         """Give the force that the chip then reads, in g."""
@@ -131,37 +134,43 @@ class FifoReader:
 
     def _looks_stuck(self) -> bool:
         """Whether an axis that is in use has just reached full scale, or ceased to vary."""
-        chip, frames = self.chip, self._recent[-_LOOKS_STUCK_FRAMES:]
-        ax, ay, az, gx, gy, gz = frames[-1]
-        if max(abs(ax), abs(ay), abs(az)) * chip.mps2_per_count > _FULL_SCALE_MPS2:
-            return True
+        frames = self._recent[-_LOOKS_STUCK_FRAMES:]
         if self.gyro_is_stuck:
-            return not _ACCEL_AXES.isdisjoint(_flat_axes(frames))
-        is_spinning = max(abs(gx), abs(gy), abs(gz)) * chip.rps_per_count > _FULL_SCALE_RPS
-        return is_spinning or bool(_flat_axes(frames))
+            frames = [(ax, ay, az) for ax, ay, az, *_ in frames]
+        oldest, newest = frames[0], frames[-1]
+        if max(newest) > self._full_scale_counts or min(newest) < -self._full_scale_counts:
+            return True
+        # Mostly the two ends tell that every axis varies.
+        return any(map(operator.eq, oldest, newest)) and any(_are_flat(frames))
 
     def _find_stuck_axes(self) -> None:
         if len(self._recent) < _STUCK_FRAMES:
             return
-        stuck = _flat_axes(self._recent)
-        for name in stuck:
-            if name in _ACCEL_AXES:
-                axis = name.removeprefix("a")
-                raise DeviceFault(f"the accelerometer's {axis} axis is stuck; replace the board")
-        self.gyro_is_stuck = bool(stuck)
+        x_is_flat, y_is_flat, z_is_flat, *gyro_is_flat = _are_flat(self._recent)
+        for name, is_flat in (("x", x_is_flat), ("y", y_is_flat), ("z", z_is_flat)):
+            if is_flat:
+                raise DeviceFault(f"the accelerometer's {name} axis is stuck; replace the board")
+        self.gyro_is_stuck = any(gyro_is_flat)
 
-    def _release(self, has_gyro: bool) -> list[Sample]:
+    def _release(self, newest_s: float, has_gyro: bool) -> list[Sample]:
         held, self._held = self._held, []
+        time_s, step_s = self._before_held_s, (newest_s - self._before_held_s) / len(held)
         mps2, rps = self.chip.mps2_per_count, self.chip.rps_per_count if has_gyro else math.nan
         z_mps2, z_rps = self.chip.z_sign * mps2, self.chip.z_sign * rps
         return [
-            (time_s, ax * mps2, ay * mps2, az * z_mps2, gx * rps, gy * rps, gz * z_rps)
-            for time_s, (ax, ay, az, gx, gy, gz) in held
+            (
+                time_s := time_s + step_s,
+                ax * mps2,
+                ay * mps2,
+                az * z_mps2,
+                gx * rps,
+                gy * rps,
+                gz * z_rps,
+            )
+            for ax, ay, az, gx, gy, gz in held
         ]
 
 
-def _flat_axes(frames: list[Frame]) -> list[str]:
-    if not any(map(operator.eq, frames[0], frames[-1])):  # the usual case, told quickly
-        return []
-    axes = zip(_AXES, zip(*frames, strict=True), strict=True)
-    return [name for name, values in axes if len(set(values)) == 1]
+def _are_flat(frames: list[Frame]) -> list[bool]:
+    """For each axis, whether it has one value throughout."""
+    return [len(set(values)) == 1 for values in zip(*frames, strict=True)]

@@ -2,8 +2,9 @@
 
 import errno
 import math
+import struct
 from contextlib import suppress
-from itertools import chain
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from edge.hardware.chips.chip import Chip
 from edge.hardware.chips.search import addresses, find_chip
 from edge.hardware.fifo import FifoReader, Sample
 from edge.hardware.host import DeviceFault, Host
-from edge.samples import ACCEL, NO_IMU, TIME, Array
+from edge.samples import NO_IMU, TIME, Array
 from edge.status import Part
 from edge.units import G_MPS2
 
@@ -23,6 +24,7 @@ _WARN_AFTER_FAULT_S = 60.0
 _MOST_RATE_ERROR = 0.08
 _LONGEST_POLL_S, _CAUTIOUS_POLL_S = 0.5, 0.2
 _HALF_A_PERIOD_S = 0.005
+_ROW = struct.Struct("7d")  # packing rows takes half as long as having numpy convert them
 
 
 class Imu:
@@ -39,7 +41,7 @@ class Imu:
         self._bus: Any = None
         self._reader: FifoReader | None = None  # None while the recovery thread has the bus
         self._fetched: list[Sample] = []
-        self._taken = NO_IMU
+        self._taken: list[Sample] = []
         self._newest_s = math.nan
         self._fault = ""
         self._failures = 0  # since the last good read
@@ -52,17 +54,18 @@ class Imu:
     @property
     def longest_poll_s(self) -> float:
         """How long it may be left alone, with time to spare for a late wake-up."""
-        reader = self._reader
+        if (reader := self._reader) is None:
+            return _CAUTIOUS_POLL_S
         # A chip that had to be restarted may have a smaller FIFO than its name promises.
-        limit_s = _LONGEST_POLL_S if reader and not self.restarts else _CAUTIOUS_POLL_S
-        return min(limit_s, reader.longest_wait_s) if reader else limit_s
+        return min(_CAUTIOUS_POLL_S if self.restarts else _LONGEST_POLL_S, reader.longest_wait_s)
 
     @property
     def accel_g(self) -> float | None:
         """The mean force in the samples that were taken last, unless the chip has failed since."""
-        if not len(self._taken):
+        if not self._taken:
             return None
-        return math.hypot(*self._taken[:, ACCEL].sum(axis=0)) / len(self._taken) / G_MPS2
+        _, ax, ay, az, *_ = zip(*self._taken, strict=True)
+        return math.hypot(sum(ax), sum(ay), sum(az)) / len(self._taken) / G_MPS2
 
     @property
     def health(self) -> Part:
@@ -106,7 +109,7 @@ class Imu:
             except (OSError, DeviceFault) as error:
                 self._note(error)
                 self.restarts += 1
-                self._reader, self._taken = None, NO_IMU
+                self._reader, self._taken = None, []
                 self._clock.start(lambda: self._recover(reader))
         self.until_s = max(self.until_s, self._clock.now() - _HALF_A_PERIOD_S)
 
@@ -115,9 +118,8 @@ class Imu:
         fetched, self._fetched = self._fetched, []
         if not fetched:
             return NO_IMU
-        samples = np.fromiter(chain.from_iterable(fetched), float).reshape(len(fetched), -1)
-        self._taken = samples if self._reader else NO_IMU
-        return samples
+        self._taken = fetched if self._reader else []
+        return np.ndarray((len(fetched), 7), buffer=bytearray().join(starmap(_ROW.pack, fetched)))
 
     def close(self) -> None:
         self._is_closed = True

@@ -21,7 +21,8 @@ class SampleTimer:
         self._newest_s = math.nan
         self._reads = 5  # the period starts as a fair guess, not as an unknown
 
-    def times_s(self, count: int, counted_s: float, now_s: float) -> list[float]:
+    def span_s(self, count: int, counted_s: float, now_s: float) -> tuple[float, float]:
+        """The times of the sample before the `count` new ones, and of the last of them."""
         seen_s = counted_s - self.period_s / 2
         if math.isnan(self._newest_s):
             self._newest_s = (now_s if math.isnan(seen_s) else seen_s) - count * self.period_s
@@ -33,8 +34,7 @@ class SampleTimer:
             span_s += error_s * (4 * n - 2) / (n * (n + 1))
             self.period_s += error_s * 6 / (n * (n + 1)) / max(count, 10)
         self._newest_s += span_s
-        step_s = span_s / count
-        return [previous_s + step_s * i for i in range(1, count + 1)]
+        return previous_s, self._newest_s
 
 
 class FixTimer:

@@ -28,7 +28,7 @@ EVERY_TENTH_MS, FILTER_44_HZ, RANGE_500_DPS, RANGE_16_G = 9, 3, 0x08, 0x18
 GENUINE = 0x68  # WHO_AM_I
 
 _MOTION = struct.Struct(">3h2x3h")  # of a frame: accelerometer, temperature, gyro
-_TEMPERATURE = struct.Struct(">6xh6x")
+_TEMPERATURE = "6xh6x"
 _TEMPERATURE_LEAP = 800  # counts, over 2 °C: more than a die can change between two reads
 
 
@@ -80,8 +80,8 @@ class Mpu6050(Chip):
 
     def read_frames(self, count: int) -> list[Frame]:
         data = self.registers.drain(FIFO_R_W, count * _MOTION.size, longest_read=1024)
-        temperatures = list(_TEMPERATURE.iter_unpack(data))
-        (lowest,), (highest,) = min(temperatures), max(temperatures)
+        temperatures = struct.unpack(">" + _TEMPERATURE * count, data)
+        lowest, highest = min(temperatures), max(temperatures)
         if max(highest - self._temperature, self._temperature - lowest) > _TEMPERATURE_LEAP:
             raise DeviceFault(GARBLED)
         self._temperature = highest

@@ -27,9 +27,10 @@ class FakeMpu6050(FakeChip):
     def _read(self, register: int, length: int) -> bytes:
         if register == self.FIFO_R_W:
             return self._pop(length)
+        if register == self.FIFO_COUNT and length == 2:
+            return self._counted_bytes().to_bytes(2)
         registers, outputs = self.registers, slice(self.ACCEL_OUT, self.ACCEL_OUT + 14)
         registers[self.WHO_AM_I] = self.identity
-        registers[self.FIFO_COUNT : self.FIFO_R_W] = self._counted_bytes().to_bytes(2)
         if outputs.start <= register < outputs.stop and not registers[self.PWR_MGMT_1] & _SLEEP:
             registers[outputs] = self._measure(tuple(self.FIFO_EN_BITS), 1).tobytes()
         if register <= self.INT_STATUS < register + length:  # reading clears it
