@@ -40,3 +40,10 @@ class Calibration(NamedTuple):
                 f"a calibration needs unit axes at right angles and a lag of 0-3 s: {text[:200]!r}"
             )
         return cls((fx, fy, fz), (ux, uy, uz), lag_s, error_deg)
+
+
+class SavedMount(NamedTuple):
+    """A calibration holds only for the chip that it was learnt on: each board has its own axes."""
+
+    calibration: Calibration
+    chip: str | None  # its name; None from the time when only MPUs were driven

@@ -109,6 +109,11 @@ class Pipeline:
         """What could not be known, and why."""
         return self._fusion.shortcomings()
 
+    def forget_mount(self) -> None:
+        """The samples will come from another sensor."""
+        self._fusion.forget_mount()
+        self._departure_calibration = None
+
     def offer_resume(self, tally: Tally) -> None:
         """The trip before the reboot: the next one continues it, if the stop was short."""
         if not self._trip_count:

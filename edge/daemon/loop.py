@@ -1,5 +1,6 @@
 """The sampling loop. One thread polls both sensors and judges."""
 
+import logging
 import uuid
 from collections.abc import Callable
 
@@ -13,6 +14,8 @@ from edge.daemon.pace import Pace
 from edge.daemon.service import Watchdog, notify
 from edge.daemon.settings import SettingsWatch
 from edge.daemon.storage import Storage
+from edge.hardware.chips.chip import Chip
+from edge.hardware.chips.mpu6050 import Mpu6050
 from edge.pipeline import Pipeline
 from edge.results import Results
 from edge.samples import Block, Fix
@@ -22,12 +25,15 @@ _WAIT_FOR_RECOVERY_S = 1.0
 _WAIT_FOR_CALIBRATION_S = 10.0
 _WAIT_AT_EXIT_S = 15.0
 
+log = logging.getLogger(__name__)
+
 
 class Daemon:
     def __init__(self, config: Config, devices: Devices, mount: Calibration | None) -> None:
         """A simulated drive starts from `mount`, and a real one from the one that is saved."""
         self._config, self._clock, self._devices = config, devices.host.clock, devices
         self._mount = mount
+        self._mount_chip: str | None = None  # the name of the chip whose mount the pipeline has
         self._settings = SettingsWatch(config)
         self.imu, self.gps, self.buzzer = devices.imu, devices.gps, devices.buzzer
         self._run_id = uuid.uuid4().hex  # a restart within one boot must not repeat trips' ids
@@ -81,13 +87,28 @@ class Daemon:
         self._devices.folder.close()
 
     def _judge(self, pipeline: Pipeline) -> Results:
+        if (chip := self.imu.chip) and chip.name != self._mount_chip:
+            self._change_chip(pipeline, chip)
         block, self._fixes = Block(self.imu.take(), self._fixes, self.imu.until_s), []
         return self._act_on(pipeline, pipeline.process(self.prepare_block(block)))
+
+    def _change_chip(self, pipeline: Pipeline, chip: Chip) -> None:
+        """Another board's axes may point anywhere, and gravity shows only a change of up: with the
+        old mount, braking could pass for a corner."""
+        # A mount that names no chip is a simulation's own, or else from an MPU.
+        fits = self._mount_chip is None and (
+            self._devices.is_simulated or isinstance(chip, Mpu6050)
+        )
+        if not fits:
+            if pipeline.calibration:
+                log.info("mount dropped, as it was not learnt on this %s", chip.name)
+            pipeline.forget_mount()
+        self._mount_chip = chip.name
 
     def _act_on(self, pipeline: Pipeline, results: Results) -> Results:
         for alert in results.alerts:
             self.buzzer.play(alert.kind)
-        self.storage.write(results, pipeline.calibration)
+        self.storage.write(results, pipeline.calibration, self._mount_chip)
         self._pace.note(results.motion, pipeline.trip is not None)
         return results
 
@@ -112,6 +133,8 @@ class Daemon:
                 pipeline.offer_earlier_driving(recorder.last_stint)
 
     def _start_judging(self) -> Pipeline:
-        calibration = self._mount if self._devices.is_simulated else self.storage.calibration
+        calibration = self._mount
+        if self.storage.mount and not self._devices.is_simulated:
+            calibration, self._mount_chip = self.storage.mount
         self._pipeline = Pipeline(self._config.driving, self._models, calibration, self._run_id)
         return self._pipeline

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from edge.calibration import Calibration
 from edge.config import Config
 from edge.daemon.run import run, start
-from edge.daemon.storage import WRITES_WITH_SAMPLES, saved_calibration
+from edge.daemon.storage import WRITES_WITH_SAMPLES, saved_mount
 from edge.errors import EdgeError
 from edge.pipeline import look_ahead
 from edge.recordings import Recording
@@ -17,9 +17,9 @@ log = logging.getLogger(__name__)
 
 
 def starting_calibration(recording: Recording, config: Config) -> Calibration | None:
-    if calibration := saved_calibration(config):
+    if mount := saved_mount(config):
         log.info("starting from the mount saved in %s", config.storage.database)
-        return calibration
+        return mount.calibration
     return recording.calibration or look_ahead(recording.blocks())[0]
 
 

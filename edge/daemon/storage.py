@@ -8,7 +8,7 @@ import threading
 import time
 
 from edge.behaviour.models import Models
-from edge.calibration import Calibration
+from edge.calibration import Calibration, SavedMount
 from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results
@@ -25,27 +25,29 @@ _SLOW_S = 3.0
 _REFRESH_DRIVERS_S = 10.0
 _TRAILING_WRITES = 2  # the recorder commits what it holds when it is shown a later second
 
+_Write = tuple[Results, Calibration | None, str | None]  # the arguments of `Recorder.write`
+
 log = logging.getLogger(__name__)
 
 
-def saved_calibration(config: Config) -> Calibration | None:
+def saved_mount(config: Config) -> SavedMount | None:
     """Read without waiting for the recovery of the last trip."""
     try:
         with database.reading(config.storage.database, with_journal=False) as db:
-            return Calibration.from_text(edits.saved_calibration(db, identity.box_id()) or "")
+            return edits.saved_mount(db, identity.box_id())
     except (EdgeError, OSError, sqlite3.Error):
         return None  # the mount is learnt afresh, and the recorder reports a bad disk
 
 
 class Storage:
     def __init__(self, config: Config, models: Models, boot_id: str | None = None) -> None:
-        self.calibration: Calibration | None = None
+        self.mount: SavedMount | None = None
         self.has_read_calibration = False
         self.recorder: Recorder | None = None  # once the last trip is recovered
         self.dropped_writes = 0  # in whole or in part
         self._dropped_imu_samples = 0
         self._path = config.storage.database
-        self._queue: queue.SimpleQueue[tuple[Results, Calibration | None] | None]
+        self._queue: queue.SimpleQueue[_Write | None]
         self._queue = queue.SimpleQueue()
         self._sent, self._done = 1, 0  # opening counts as one
         self._trailing = 0
@@ -83,7 +85,7 @@ class Storage:
             Part("warning", recorder.warning) if recorder.warning else Part("ok", str(self._path))
         )
 
-    def write(self, results: Results, calibration: Calibration | None) -> None:
+    def write(self, results: Results, calibration: Calibration | None, chip: str | None) -> None:
         if results.trips or results.impacts:
             self._trailing = _TRAILING_WRITES
         elif results.seconds and (self._trailing or (self.recorder and self.recorder.fault)):
@@ -101,7 +103,7 @@ class Storage:
         elif not backlog:
             self._busy_since_s = time.monotonic()
         self._sent += 1
-        self._queue.put((results, calibration))
+        self._queue.put((results, calibration, chip))
 
     def catch_up(self, backlog: int = 0) -> None:
         """Wait for the disk. Only simulated time can afford to."""
@@ -114,7 +116,7 @@ class Storage:
         if self._thread.is_alive():
             log.error("the disk did not take the last %d writes in time", self.backlog)
 
-    def _next_write(self, recorder: Recorder) -> tuple[Results, Calibration | None] | None:
+    def _next_write(self, recorder: Recorder) -> _Write | None:
         while True:
             try:
                 return self._queue.get(timeout=_REFRESH_DRIVERS_S)
@@ -123,7 +125,7 @@ class Storage:
 
     def _run(self, config: Config, models: Models, boot_id: str | None) -> None:
         try:
-            self.calibration = saved_calibration(config)
+            self.mount = saved_mount(config)
             self.has_read_calibration = True
             recorder = self.recorder = Recorder(config, models, boot_id)
             self._done = 1

@@ -67,6 +67,10 @@ class Fusion:
         self._sample: Sequence[float] = ()
         self._motion: list[Motion] = []
 
+    def forget_mount(self) -> None:
+        """And with it the sensor's offsets."""
+        self.inertial = Inertial(None, self._speed, self.gps)
+
     def accept(self, block: Block) -> Array:
         """Take a block in. Gives its IMU samples, less any that come too late."""
         self._fixes.extend(block.fixes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from edge.calibration import Calibration, SavedMount
 from edge.errors import EdgeError
 from edge.names import checked_name
 from edge.results import Alert, Event, Second, Trip
@@ -97,7 +98,17 @@ def saved_calibration(db: Database, box_id: str) -> str | None:
     return text
 
 
-def save_calibration(db: Database, box_id: str, text: str | None) -> None:
+def saved_mount(db: Database, box_id: str) -> SavedMount | None:
+    """None also if it is damaged: the mount is then learnt afresh."""
+    chip = scalar(db, "SELECT calibration_chip FROM boxes WHERE id = ?", (box_id,))
+    try:
+        return SavedMount(Calibration.from_text(saved_calibration(db, box_id) or ""), chip)
+    except EdgeError:
+        return None
+
+
+def save_calibration(db: Database, box_id: str, text: str | None, chip: str | None = None) -> None:
     with transaction(db):
         rows.add_box(db, box_id)
-        db.execute("UPDATE boxes SET calibration = ? WHERE id = ?", (text, box_id))
+        sql = "UPDATE boxes SET calibration = ?, calibration_chip = ? WHERE id = ?"
+        db.execute(sql, (text, chip, box_id))

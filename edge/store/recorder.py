@@ -8,7 +8,7 @@ from contextlib import suppress
 from edge.behaviour.baseline import NO_BASELINES, Baselines
 from edge.behaviour.driver import Roster
 from edge.behaviour.models import Models
-from edge.calibration import Calibration
+from edge.calibration import Calibration, SavedMount
 from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results, Stint
@@ -33,7 +33,6 @@ class Recorder:
     """
 
     def __init__(self, config: Config, models: Models, boot_id: str | None = None) -> None:
-        self.calibration: Calibration | None = None  # as saved last
         self.drivers: Roster | None = None
         self.baselines = NO_BASELINES
         self.last_trip: Tally | None = None  # for `Pipeline.offer_resume`
@@ -47,7 +46,8 @@ class Recorder:
         self._is_recovered = False
         self._version: int | None = None  # changes when another program commits
         self._profiles: dict[str, str] = {}
-        self._unsaved_calibration: Calibration | None = None
+        self.mount: SavedMount | None = None  # the newest
+        self._unsaved_mount: SavedMount | None = None
         self._seconds_to_retry = 0
         self._attempt(lambda db: None)
 
@@ -56,13 +56,15 @@ class Recorder:
         """How many could be neither stored nor held any longer."""
         return self._writer.dropped_imu_samples
 
-    def write(self, results: Results, calibration: Calibration | None = None) -> None:
+    def write(
+        self, results: Results, calibration: Calibration | None = None, chip: str | None = None
+    ) -> None:
         """Take any results. It syncs once a second while driving, and at once for an impact."""
         self._writer.add(results)
         if any(not update.trip.is_open for update in results.trips):
             self._version = None  # so that the baselines take it in, once it is stored
-        if calibration is not None and calibration != self.calibration:
-            self.calibration = self._unsaved_calibration = calibration
+        if calibration is not None and (mount := SavedMount(calibration, chip)) != self.mount:
+            self.mount = self._unsaved_mount = mount
         if self.fault:
             self._seconds_to_retry -= len(results.seconds)
             if self._seconds_to_retry <= 0:
@@ -86,9 +88,10 @@ class Recorder:
         if not (has_grown or file_all):
             return
         self.refresh_drivers()
-        if self._unsaved_calibration:  # with a batch, so that it wears the card no more often
-            edits.save_calibration(db, self._origin.box_id, self._unsaved_calibration.to_text())
-            self._unsaved_calibration = None
+        if self._unsaved_mount:  # with a batch, so that it wears the card no more often
+            calibration, chip = self._unsaved_mount
+            edits.save_calibration(db, self._origin.box_id, calibration.to_text(), chip)
+            self._unsaved_mount = None
         shortfall = pruning.shortfall_bytes(db, self._config.storage)
         if shortfall > 0 and not pruning.prune(db, shortfall):
             self.warning = "space is low and no raw samples are left to prune; delete old trips"
@@ -126,10 +129,7 @@ class Recorder:
             self._profiles = profiles
             self.drivers = Roster.from_profiles(profiles) if profiles else None
         self.baselines = Baselines.learn(trip_levels(db, self._origin.box_id).values())
-        text = edits.saved_calibration(db, self._origin.box_id)
-        if text and self.calibration is None:
-            with suppress(EdgeError):  # then the mount is learnt afresh
-                self.calibration = Calibration.from_text(text)
+        self.mount = self.mount or edits.saved_mount(db, self._origin.box_id)
 
     def _new_tally(self, trip: Row) -> Tally:
         judges = self._config.driving, self._models, raw.trip_calibration(trip), self.drivers
@@ -146,7 +146,7 @@ class Recorder:
                 # Renamed while still open, since closing would empty the log into the bad file.
                 aside = recovery.set_aside(self._config.storage.database.resolve())
                 self._disconnect()
-                self._unsaved_calibration = self.calibration
+                self._unsaved_mount = self.mount
                 self.warning = f"the database was damaged; it is kept as {aside}"
                 log.warning("%s", self.warning)
                 return True

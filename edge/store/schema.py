@@ -39,7 +39,8 @@ TABLES = {
         calibration TEXT,
         health TEXT,
         seen_utc_s REAL,
-        last_trip_id INTEGER REFERENCES trips
+        last_trip_id INTEGER REFERENCES trips,
+        calibration_chip TEXT
     )""",
     "trips": f"""(
         id INTEGER PRIMARY KEY AUTOINCREMENT,

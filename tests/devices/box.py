@@ -28,9 +28,9 @@ def stored_in(path, config=RULES_ONLY):
     return dataclasses.replace(config, storage=dataclasses.replace(config.storage, database=path))
 
 
-def save_mount(path):
+def save_mount(path, chip=None):
     with database.writing(path, create=True) as db:
-        edits.save_calibration(db, identity.box_id(), SENSORS.calibration.to_text())
+        edits.save_calibration(db, identity.box_id(), SENSORS.calibration.to_text(), chip)
 
 
 class Box:
@@ -85,7 +85,7 @@ class Box:
 def installed_box(blocks, path, config=RULES_ONLY, started=True, chip="mpu6050"):
     """A box that has learnt its mount on an earlier drive."""
     if not path.exists():
-        save_mount(path)
+        save_mount(path, chip.upper().replace("MPU", "MPU-").replace("ICM", "ICM-"))
     with Rig(blocks, stored_in(path, config), chip=chip) as rig:
         box = Box(rig)
         if started:

@@ -64,7 +64,7 @@ def test_damage_found_by_a_write_costs_no_part_of_the_trip(path, monkeypatch):
     assert path.with_name("trips.damaged-1.db").read_bytes() == b"from an earlier time"
     assert path.with_name("trips.damaged-2.db").exists()
     assert seconds_stored(path) == seconds_sent()
-    assert record(path, []).calibration == SENSORS.calibration
+    assert record(path, []).mount.calibration == SENSORS.calibration
 
 
 def test_a_damaged_journal_slot_loses_only_the_seconds_from_it_on(path):
@@ -118,7 +118,7 @@ def test_a_read_only_disk_still_gives_the_calibration_and_is_used_once_it_mends(
         for result in errand()[:60]:
             box.write(result)
         assert "read-only" in box.fault
-        assert box.calibration == SENSORS.calibration
+        assert box.mount.calibration == SENSORS.calibration
     for result in errand()[60:]:
         box.write(result)
     box.close()

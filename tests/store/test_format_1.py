@@ -118,7 +118,7 @@ def test_the_daemon_finishes_the_cut_trip_and_carries_on(path, monkeypatch):
     with reading(unpack("cut", path), with_journal=False) as db:
         assert queries.find_trip(db, "last")["end_s"] < cut["end_s"] - 10
     box = recorder(path, "a later boot")
-    assert box.calibration and box.drivers
+    assert box.mount.calibration and box.mount.chip is None and box.drivers
     for result in live(samples((*SET_OFF, *STOP), utc_s=UTC_S + 86400), "a later boot"):
         box.write(result)
     box.close()

@@ -176,7 +176,7 @@ def test_calibration_is_kept_for_this_box_only(path, monkeypatch):
     for result in errand():
         box.write(result, SENSORS.calibration)
     box._disconnect()
-    assert record(path, []).calibration == SENSORS.calibration
+    assert record(path, []).mount.calibration == SENSORS.calibration
     monkeypatch.setattr(identity, "box_id", lambda: "a cloned card")
     clone = record(path, [])
     assert (clone.calibration, clone.last_trip) == (None, None)
