@@ -72,7 +72,7 @@ class Second(NamedTuple):
     locality: Located[str | None] = None  # the village, town or district
     limit_kmh: float = nan  # infinite where there is no limit
     limit_source: str = "none"  # or "tagged", "owner" or "assumed"
-    steering_mps2: float = nan  # the levels that baselines are learnt from; NaN off the open road
+    steering_mps2: float = nan  # amplitudes to learn baselines from; NaN off the open road
     pedals_mps2: float = nan
 
 

@@ -8,12 +8,12 @@ from math import exp, log
 
 import numpy as np
 
-from edge.behaviour.baseline import Levels
+from edge.behaviour.baseline import Amplitudes
 from edge.behaviour.features import (
     BAND_NAMES,
     FEATURE_NAMES,
     Features,
-    levels_of,
+    amplitudes_of,
     with_floors,
 )
 from edge.behaviour.style_model import StyleModel
@@ -59,20 +59,24 @@ class Evidence:
         self._tensor = np.zeros(model.network.input_shape, np.float32)
 
     @property
-    def levels(self) -> Levels:
-        return Levels(exp(self._log_steering), exp(self._log_pedals))
+    def amplitudes(self) -> Amplitudes:
+        return Amplitudes(exp(self._log_steering), exp(self._log_pedals))
 
     def add(
-        self, speed_mps: float, speeding: float, features: Features | None, baseline: Levels | None
-    ) -> Levels | None:
-        """Take in a second. Gives its levels, or None if it was no open road."""
+        self,
+        speed_mps: float,
+        speeding: float,
+        features: Features | None,
+        baseline: Amplitudes | None,
+    ) -> Amplitudes | None:
+        """Take in a second. Gives its amplitudes, or None if it was no open road."""
         self.weight_s *= _KEPT
         if not self._open_road.step(speed_mps, features) or features is None:
             return None
         if self.weight_s < 0.5:  # long ago, or another trip
             self._tensor[:] = 0
         floored = with_floors(features)
-        inputs, levels = self._model.inputs(features, floored, baseline), levels_of(floored)
+        inputs, amplitudes = self._model.inputs(features, floored, baseline), amplitudes_of(floored)
         self._tensor[0, :_COUNT] = inputs
         self._tensor = self._model.network(self._tensor)
         normal, aggressive, inattentive = self._tensor[0, :3].tolist()
@@ -86,6 +90,6 @@ class Evidence:
         self.speeding += share * (speeding - self.speeding)
         self.speed_mps += share * (speed_mps - self.speed_mps)
         self.mean_inputs += share * (inputs - self.mean_inputs)
-        self._log_steering += share * (log(levels.steering_mps2) - self._log_steering)
-        self._log_pedals += share * (log(levels.pedals_mps2) - self._log_pedals)
-        return levels
+        self._log_steering += share * (log(amplitudes.steering_mps2) - self._log_steering)
+        self._log_pedals += share * (log(amplitudes.pedals_mps2) - self._log_pedals)
+        return amplitudes

@@ -7,7 +7,7 @@ from math import exp
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.behaviour.baseline import Levels
+from edge.behaviour.baseline import Amplitudes
 from edge.motion.geometry import jerk_mps3, perceived_acceleration_mps2, road_acceleration_mps2
 from edge.motion.ring import RingBuffer
 from edge.motion.steps import STEP_S, STEPS_PER_S
@@ -48,7 +48,7 @@ _STEERING_FLOOR_MPS2, _PEDALS_FLOOR_MPS2 = 0.05, 0.08
 _LOG_FLOOR_POWERS = np.select(
     (IS_STEERING, IS_PEDALS), 2 * np.log((_STEERING_FLOOR_MPS2, _PEDALS_FLOOR_MPS2)), -np.inf
 ).astype(np.float32)
-_LEVEL_WEIGHTS = np.array(
+_AMPLITUDE_WEIGHTS = np.array(
     [np.isin(FEATURE_NAMES, BAND_NAMES[signal][1:4]) / 3 for signal in ("road", "forward")],
     np.float32,
 )
@@ -59,10 +59,10 @@ def with_floors(features: Features) -> Features:
     return floored
 
 
-def levels_of(floored: Features) -> Levels:
+def amplitudes_of(floored: Features) -> Amplitudes:
     """The geometric mean of the three bands from 0.11 to 0.3 Hz, sideways and lengthways."""
-    steering, pedals = _LEVEL_WEIGHTS.dot(floored).tolist()
-    return Levels(exp(steering), exp(pedals))
+    steering, pedals = _AMPLITUDE_WEIGHTS.dot(floored).tolist()
+    return Amplitudes(exp(steering), exp(pedals))
 
 
 def _band(centre_hz: float) -> NDArray[np.complex128]:

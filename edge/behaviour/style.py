@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from edge import reasons
 from edge.behaviour.alerts import AlertPolicy
-from edge.behaviour.baseline import Levels
+from edge.behaviour.baseline import Amplitudes
 from edge.behaviour.evidence import EARLY_S, OPEN_ROAD_MPS, Evidence
 from edge.behaviour.features import Features
 from edge.behaviour.levels import Level
@@ -29,7 +29,7 @@ _LEAD_MARGIN = 1.0  # the same between the two risky styles
 _STAGE_2_EVERY_S = 5  # its inputs are means over minutes
 _EVIDENCE_PER_SPEEDING = 15.0  # 12 % over the limit then outweighs calm steering and pedals
 _MOST_SPEEDING = 0.3  # so that a moment under a wrong limit soon fades
-_SIGN_STANDS_OUT = 1.15  # times the usual level
+_SIGN_STANDS_OUT = 1.15  # times the usual amplitude
 _SPEEDING_STANDS_OUT = 0.02
 _ALERT_WEIGHT_S = 45.0
 # Slower roads have parked cars and side streets to steer round.
@@ -46,13 +46,13 @@ class Verdict(NamedTuple):
     source: str
     p_aggressive: float = nan
     p_inattentive: float = nan
-    steering_mps2: float = nan  # this second's levels, if it was open road
+    steering_mps2: float = nan  # this second's amplitudes, if it was open road
     pedals_mps2: float = nan
 
 
 NO_VERDICT = Verdict(UNKNOWN, "none")
 _RULE_SAYS_NORMAL, _RULE_SAYS_AGGRESSIVE = Verdict("normal", "rule"), Verdict("aggressive", "rule")
-_NO_LEVELS = Levels(nan, nan)
+_NO_AMPLITUDES = Amplitudes(nan, nan)
 
 
 class ModelJudge:
@@ -71,12 +71,12 @@ class ModelJudge:
         speed_mps: float,
         speeding: float,
         features: Features | None,
-        baseline: Levels | None,
+        baseline: Amplitudes | None,
     ) -> Verdict | None:
         """None where the model has nothing to say. `speeding` is a share of the limit."""
         evidence = self.evidence
         baseline = baseline if self._model.takes_baseline else None
-        levels = evidence.add(speed_mps, min(speeding, _MOST_SPEEDING), features, baseline)
+        amplitudes = evidence.add(speed_mps, min(speeding, _MOST_SPEEDING), features, baseline)
         self.alert_evidence = 0.0
         if self._speaks:
             self._speaks = speed_mps >= _HANDS_BACK_MPS and evidence.weight_s >= _HANDS_BACK_S
@@ -100,12 +100,16 @@ class ModelJudge:
             with_speed = evidence.aggressive + _EVIDENCE_PER_SPEEDING * evidence.speeding - doubt
             if with_speed > max(abnormal, needed):
                 self._style, abnormal, aggressive_share = "aggressive", with_speed, 1.0
-        if levels and self._style != "normal":
+        if amplitudes and self._style != "normal":
             self._consider_alert(now_s, abnormal, baseline)
         p_abnormal = _logistic(abnormal)
         p_aggressive = p_abnormal * aggressive_share
         return Verdict(
-            self._style, "model", p_aggressive, p_abnormal - p_aggressive, *(levels or _NO_LEVELS)
+            self._style,
+            "model",
+            p_aggressive,
+            p_abnormal - p_aggressive,
+            *(amplitudes or _NO_AMPLITUDES),
         )
 
     def _run_stage_2(self) -> None:
@@ -120,14 +124,14 @@ class ModelJudge:
     def _speed_stands_out(self) -> bool:
         return self.evidence.speeding >= _SPEEDING_STANDS_OUT
 
-    def _sign(self, style: str, baseline: Levels | None) -> float:
-        """The level that goes with a risky style, as a multiple of its usual."""
-        now, usual = self.evidence.levels, self._model.usual_levels(baseline)
+    def _sign(self, style: str, baseline: Amplitudes | None) -> float:
+        """The amplitude that goes with a risky style, as a multiple of its usual."""
+        now, usual = self.evidence.amplitudes, self._model.usual_amplitudes(baseline)
         if style == "aggressive":
             return now.pedals_mps2 / usual.pedals_mps2
         return now.steering_mps2 / usual.steering_mps2
 
-    def _consider_alert(self, now_s: float, abnormal: float, baseline: Levels | None) -> None:
+    def _consider_alert(self, now_s: float, abnormal: float, baseline: Amplitudes | None) -> None:
         evidence, style = self.evidence, self._style
         least_mps = _ALERT_FROM_WITH_BASELINE_MPS if baseline else _ALERT_FROM_MPS
         if evidence.weight_s < _ALERT_WEIGHT_S or evidence.speed_mps < least_mps:
@@ -140,8 +144,10 @@ class ModelJudge:
         if self.alert_evidence > self._model.alert_level and self._policy.is_due(style, now_s):
             self._policy.offer(style, now_s, self._reason(times, is_speeding, baseline))
 
-    def _reason(self, times: float, is_speeding: bool, baseline: Levels | None) -> reasons.Reason:
-        pace, usual = reasons.speed(self.evidence.speed_mps), self._model.usual_levels(baseline)
+    def _reason(
+        self, times: float, is_speeding: bool, baseline: Amplitudes | None
+    ) -> reasons.Reason:
+        pace, usual = reasons.speed(self.evidence.speed_mps), self._model.usual_amplitudes(baseline)
         if self._style == "inattentive":
             is_own = baseline and baseline.steering_mps2 == usual.steering_mps2
             sign, advice = "steering wandered", "watch the road, or take a break"
@@ -200,7 +206,7 @@ class StyleJudge:
         speed_mps: float,
         speeding: float,
         features: Features | None,
-        baseline: Levels | None,
+        baseline: Amplitudes | None,
         inertial: bool,
     ) -> Verdict:
         """`inertial` says whether harsh events could be seen."""

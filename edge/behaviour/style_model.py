@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.behaviour.baseline import Levels
+from edge.behaviour.baseline import Amplitudes
 from edge.behaviour.features import (
     FEATURE_NAMES,
     IS_PEDALS,
     IS_STEERING,
     SPEED,
     Features,
-    levels_of,
+    amplitudes_of,
     with_floors,
 )
 from edge.behaviour.hotelling import HotellingClass
@@ -31,13 +31,15 @@ from edge.samples import Array
 # Raise it when an input keeps its name but changes its meaning. A model of version 1 takes the
 # features as they are, with speed and with no baseline.
 FEATURES_VERSION = 2
-# How far a baseline may count, as a multiple of the typical level. The upper bounds are low, so
+# How far a baseline may count, as a multiple of the typical amplitude. The upper bounds are low, so
 # that a driver who always weaves or always stamps on the pedals is not excused.
 _STEERING_BOUNDS = (0.5, 1.15)
 _PEDALS_BOUNDS = (0.9, 1.3)
 
 
-def relative_inputs(floored: Features, baseline: Levels | None, typical: Levels) -> Features:
+def relative_inputs(
+    floored: Features, baseline: Amplitudes | None, typical: Amplitudes
+) -> Features:
     """For one row of features, or many."""
     inputs = floored - _offsets(baseline, typical)
     inputs[..., SPEED] = baseline is not None
@@ -45,7 +47,7 @@ def relative_inputs(floored: Features, baseline: Levels | None, typical: Levels)
 
 
 @lru_cache(maxsize=8)
-def _offsets(baseline: Levels | None, typical: Levels) -> Features:
+def _offsets(baseline: Amplitudes | None, typical: Amplitudes) -> Features:
     steering, pedals = np.divide(baseline or typical, typical)
     # Steady steering is as often the road's doing as the driver's, so only half of it counts.
     steering = max(steering, sqrt(steering))
@@ -62,7 +64,7 @@ class StyleModel:
     traits: Array  # takes inputs to the Hotelling transform's
     aggressive: HotellingClass
     inattentive: HotellingClass
-    typical: Levels  # in the training drivers' normal driving
+    typical: Amplitudes  # in the training drivers' normal driving
     alert_level: float  # of the evidence for a risky style
     version: int = FEATURES_VERSION
 
@@ -79,11 +81,11 @@ class StyleModel:
                 for style in ("aggressive", "inattentive")
             )
             if version == 1:
-                typical = levels_of(with_floors(np.array(card["normal_features"], np.float32)))
+                typical = amplitudes_of(with_floors(np.array(card["normal_features"], np.float32)))
             else:
-                typical = Levels(*map(float, card["typical_levels"]))
-            if not all(level > 0 for level in typical):
-                raise ValueError("levels must be positive")
+                typical = Amplitudes(*map(float, card["typical_amplitudes"]))
+            if not all(amplitude > 0 for amplitude in typical):
+                raise ValueError("amplitudes must be positive")
             model = cls(
                 LiteModel(folder / "style.tflite"),
                 np.array(card["traits"], float),
@@ -107,7 +109,7 @@ class StyleModel:
             "features_version": self.version,
             "network_shape": self.network.input_shape,
             "alert_level": self.alert_level,
-            "typical_levels": self.typical,
+            "typical_amplitudes": self.typical,
             "traits": self.traits,
             "aggressive": (self.aggressive.mean, self.aggressive.residual_axes),
             "inattentive": (self.inattentive.mean, self.inattentive.residual_axes),
@@ -122,10 +124,12 @@ class StyleModel:
     def takes_baseline(self) -> bool:
         return self.version > 1
 
-    def inputs(self, features: Features, floored: Features, baseline: Levels | None) -> Features:
+    def inputs(
+        self, features: Features, floored: Features, baseline: Amplitudes | None
+    ) -> Features:
         return relative_inputs(floored, baseline, self.typical) if self.takes_baseline else features
 
-    def usual_levels(self, baseline: Levels | None) -> Levels:
+    def usual_amplitudes(self, baseline: Amplitudes | None) -> Amplitudes:
         """What a second is held against: the baseline, unless that is too high to be excused."""
         own, typical = baseline or self.typical, self.typical
         if own.steering_mps2 > _STEERING_BOUNDS[1] * typical.steering_mps2:

@@ -17,7 +17,7 @@ from edge.recordings.find import STDIN, Source, find_sources
 from edge.replay.job import DEMO, Advance, Job, Outcome, run_job
 from edge.replay.workers import in_order
 from edge.store import edits, queries
-from edge.store.baselines import trip_levels
+from edge.store.baselines import trip_amplitudes
 from edge.store.database import Database, Row, reading, sibling, writing
 from edge.store.identity import box_id
 from edge.store.merge import Merged, merge
@@ -83,7 +83,7 @@ def _jobs(request: Request, scratch: Path) -> list[Job]:
     if request.database and request.database.exists():
         with reading(request.database) as db:
             profiles = edits.driver_profiles(db)
-            baselines = Baselines.learn(trip_levels(db, box_id()).values())
+            baselines = Baselines.learn(trip_amplitudes(db, box_id()).values())
     shared = (mappings, request.config.driving, profiles, bool(request.database), baselines)
     return [
         Job(source, scratch / f"{n}.db", trace, *shared)

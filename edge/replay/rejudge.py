@@ -16,7 +16,7 @@ from edge.replay import judging
 from edge.replay.workers import in_order
 from edge.results import Alert, Event, Second, Trip, latest
 from edge.store import edits, hours, queries, raw
-from edge.store.baselines import trip_levels
+from edge.store.baselines import trip_amplitudes
 from edge.store.database import Row, reading, writing
 from edge.trips.distance import Odometer, Place
 from edge.trips.tally import Tally
@@ -55,9 +55,11 @@ def rejudge(
 def _baselines(database: Path, trips: Sequence[Row]) -> Iterator[Baselines]:
     """For each trip, from its vehicle's other trips as they are before any is changed."""
     with reading(database) as db:
-        levels = {box_id: trip_levels(db, box_id) for box_id in {trip["box_id"] for trip in trips}}
+        amplitudes = {
+            box_id: trip_amplitudes(db, box_id) for box_id in {trip["box_id"] for trip in trips}
+        }
     for trip in trips:
-        others = (own for number, own in levels[trip["box_id"]].items() if number != trip["id"])
+        others = (own for number, own in amplitudes[trip["box_id"]].items() if number != trip["id"])
         yield Baselines.learn(others, known_driver=trip["user_driver"])
 
 

@@ -13,7 +13,7 @@ from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results, Stint
 from edge.store import database, edits, hours, identity, pruning, raw, recovery
-from edge.store.baselines import trip_levels
+from edge.store.baselines import trip_amplitudes
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
 from edge.store.writer import Writer
@@ -128,7 +128,7 @@ class Recorder:
         if profiles != self._profiles:
             self._profiles = profiles
             self.drivers = Roster.from_profiles(profiles) if profiles else None
-        self.baselines = Baselines.learn(trip_levels(db, self._origin.box_id).values())
+        self.baselines = Baselines.learn(trip_amplitudes(db, self._origin.box_id).values())
         self.mount = self.mount or edits.saved_mount(db, self._origin.box_id)
 
     def _new_tally(self, trip: Row) -> Tally:

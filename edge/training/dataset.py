@@ -11,14 +11,14 @@ from tqdm import tqdm
 
 from edge.behaviour.baseline import (
     LEAST_S,
+    Amplitudes,
+    AmplitudeTally,
     Baselines,
-    Levels,
-    LevelTally,
-    TripLevels,
+    TripAmplitudes,
     learn_baseline,
 )
 from edge.behaviour.evidence import OpenRoad
-from edge.behaviour.features import FEATURE_NAMES, Features, levels_of, with_floors
+from edge.behaviour.features import FEATURE_NAMES, Features, amplitudes_of, with_floors
 from edge.behaviour.models import Models
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
@@ -58,11 +58,11 @@ class Run:
         return np.array([open_road.step(*second) for second in self.as_fed()], bool)
 
     @cached_property
-    def levels(self) -> TripLevels | None:
+    def amplitudes(self) -> TripAmplitudes | None:
         """What it would add to a baseline, as one trip."""
-        tally = LevelTally()
+        tally = AmplitudeTally()
         for floored in with_floors(self.features[self.is_open_road]):
-            tally.add(*levels_of(floored))
+            tally.add(*amplitudes_of(floored))
         return tally.summary(None)
 
     def as_fed(self) -> Iterator[tuple[float, Features | None]]:
@@ -73,7 +73,7 @@ class Run:
             yield second.speed_mps, row if is_known else None
 
 
-def run_file(path: Path, models: Models, baseline: Levels | None) -> Run:
+def run_file(path: Path, models: Models, baseline: Amplitudes | None) -> Run:
     """As `edge-replay` would."""
     recording = open_recording(path)
     calibration, blocks = recording.calibration, recording.blocks()
@@ -87,7 +87,7 @@ def run_pipeline(
     calibration: Calibration | None,
     models: Models,
     road_map: RoadMap | None = None,
-    baseline: Levels | None = None,
+    baseline: Amplitudes | None = None,
 ) -> Run:
     pipeline = Pipeline(DrivingSettings(), models, calibration, "training", road_map=road_map)
     if baseline:
@@ -144,10 +144,10 @@ class Drive:
 
 def baseline_without(
     judged: Sequence[Drive], drives: Sequence[Drive], least_s: int = LEAST_S
-) -> Levels | None:
+) -> Amplitudes | None:
     """From all the same driver's other drives, whatever their labels."""
     others = [d for d in drives if d.driver == judged[0].driver and d not in judged]
-    return learn_baseline([d.run.levels for d in others if d.run.levels], least_s)
+    return learn_baseline([d.run.amplitudes for d in others if d.run.amplitudes], least_s)
 
 
 def load_drives(*paths: Path) -> list[Drive]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edge.behaviour.baseline import Levels, learn_baseline
+from edge.behaviour.baseline import Amplitudes, learn_baseline
 from edge.behaviour.models import Models
 from edge.errors import EdgeError
 from edge.training.dataset import Run, run_file
@@ -35,12 +35,17 @@ def figures(study: Study) -> Iterator[str]:
     yield "Ordinary driving, with one baseline from the other drives of the set, whoever drove them"
     pooled = []
     for name, files in sets.items():
-        levels = [[r.levels for r in runs[name] if r is not run and r.levels] for run in runs[name]]
-        pooled += _runs(files, study.models, list(map(learn_baseline, levels)))
+        amplitudes = [
+            [r.amplitudes for r in runs[name] if r is not run and r.amplitudes]
+            for run in runs[name]
+        ]
+        pooled += _runs(files, study.models, list(map(learn_baseline, amplitudes)))
     yield from _report(pooled)
 
 
-def _runs(files: Sequence[Path], models: Models, baselines: Sequence[Levels | None]) -> list[Run]:
+def _runs(
+    files: Sequence[Path], models: Models, baselines: Sequence[Amplitudes | None]
+) -> list[Run]:
     bar = tqdm(files, files[0].parent.name, leave=False, disable=None)
     return [run_file(file, models, baseline) for file, baseline in zip(bar, baselines, strict=True)]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.behaviour.alerts import AlertPolicy
-from edge.behaviour.baseline import Levels
+from edge.behaviour.baseline import Amplitudes
 from edge.behaviour.style import ModelJudge
 from edge.behaviour.style_model import StyleModel
 from edge.results import STYLES, UNKNOWN, Trip
@@ -31,7 +31,7 @@ class Trial:
 
     drive: Drive
     run: Run
-    baseline: Levels | None = None
+    baseline: Amplitudes | None = None
 
     @property
     def said(self) -> Words:

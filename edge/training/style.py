@@ -11,14 +11,14 @@ from scipy.signal import lfilter
 from tqdm import tqdm
 
 from edge.behaviour.alerts import AlertPolicy
-from edge.behaviour.baseline import Levels, learn_baseline
+from edge.behaviour.baseline import Amplitudes, learn_baseline
 from edge.behaviour.evidence import MEMORY_S
 from edge.behaviour.features import (
     BAND_NAMES,
     FEATURE_NAMES,
     SPEED,
     Features,
-    levels_of,
+    amplitudes_of,
     with_floors,
 )
 from edge.behaviour.hotelling import HotellingClass
@@ -88,7 +88,7 @@ def train_style(drives: Sequence[Drive], folder: Path, seed: int, recipe: Recipe
     """Some of the LSTMs are trained without some drivers. What they then make of those drivers'
     normal driving sets the alert level."""
     rng = np.random.default_rng(seed)
-    typical = _typical_levels(drives)
+    typical = _typical_amplitudes(drives)
     plain = examples_of(drives, [drive.run for drive in drives], typical)
     rough = examples_of(drives, [_rough_run(drive, seed) for drive in drives], typical)
     examples = plain * 2 + rough
@@ -117,28 +117,30 @@ def train_style(drives: Sequence[Drive], folder: Path, seed: int, recipe: Recipe
     return StyleModel.load(folder)
 
 
-def examples_of(drives: Sequence[Drive], runs: Sequence[Run], typical: Levels) -> list[Example]:
+def examples_of(drives: Sequence[Drive], runs: Sequence[Run], typical: Amplitudes) -> list[Example]:
     """Each run twice: with no baseline, and with one from the driver's other drives."""
     examples = []
     for drive, run in zip(drives, runs, strict=True):
         baseline = baseline_without([drive], drives, least_s=0)
-        if baseline is None and drive.run.levels:  # the network must see some with a baseline
-            baseline = learn_baseline([drive.run.levels], least_s=0)
-        examples += [_example(drive, run, levels, typical) for levels in (None, baseline)]
+        if baseline is None and drive.run.amplitudes:  # the network must see some with a baseline
+            baseline = learn_baseline([drive.run.amplitudes], least_s=0)
+        examples += [_example(drive, run, amplitudes, typical) for amplitudes in (None, baseline)]
     return examples
 
 
-def _example(drive: Drive, run: Run, baseline: Levels | None, typical: Levels) -> Example:
+def _example(drive: Drive, run: Run, baseline: Amplitudes | None, typical: Amplitudes) -> Example:
     styles = drive.labels("style", run.time_s)[run.is_open_road].tolist()
     floored = with_floors(run.features[run.is_open_road])
     return Example(drive, styles, relative_inputs(floored, baseline, typical))
 
 
-def _typical_levels(drives: Sequence[Drive]) -> Levels:
-    as_they_are = [_example(drive, drive.run, None, Levels(1, 1)) for drive in drives]
+def _typical_amplitudes(drives: Sequence[Drive]) -> Amplitudes:
+    as_they_are = [_example(drive, drive.run, None, Amplitudes(1, 1)) for drive in drives]
     _check(as_they_are)
     normal = np.concatenate([e.of_style("normal", e.rows) for e in as_they_are])
-    return Levels(*(round(level, 4) for level in levels_of(normal.mean(axis=0, dtype=np.float32))))
+    return Amplitudes(
+        *(round(amplitude, 4) for amplitude in amplitudes_of(normal.mean(axis=0, dtype=np.float32)))
+    )
 
 
 def fit_hotelling(
@@ -162,7 +164,7 @@ def _fading_means(rows: Features) -> Array:
     return np.where(weights_s > _TRAITS_FROM_S, lfilter(*fading, rows, axis=0) / weights_s, np.nan)
 
 
-def follow(judge: ModelJudge, run: Run, baseline: Levels | None) -> Iterator[Verdict | None]:
+def follow(judge: ModelJudge, run: Run, baseline: Amplitudes | None) -> Iterator[Verdict | None]:
     """Judge a run's seconds again, without the cost of the rest of the pipeline."""
     for second, (speed_mps, features) in zip(run.seconds, run.as_fed(), strict=True):
         speeding = speeding_share(second, second.limit_kmh, second.limit_source)
@@ -178,7 +180,7 @@ def _alert_evidence_when_normal(model: StyleModel, drive: Drive) -> Array:
 
 def _rough_run(drive: Drive, seed: int) -> Run:
     """Kept with the drive, since scoring trains on it once for every other driver."""
-    if seed not in drive.rough_runs and drive.calibration and drive.run.levels:
+    if seed not in drive.rough_runs and drive.calibration and drive.run.amplitudes:
         rng = np.random.default_rng([seed, *drive.name.encode()])
         samples = roughened(joined(drive.source.open()[1]), drive.calibration, rng)
         drive.rough_runs[seed] = run_pipeline([samples], drive.calibration, Models())

@@ -20,8 +20,8 @@ def figures(study: Study) -> Iterator[str]:
         raise EdgeError("texting/drives/ holds no DRIVER-emotional.csv")
     alerted: dict[str, list[bool]] = {"texting": [], "normal": []}
     for first in tqdm(first_drives, "texting", leave=False, disable=None):
-        levels = run_file(first, study.models, None).levels
-        baseline = learn_baseline([levels] if levels else [])
+        amplitudes = run_file(first, study.models, None).amplitudes
+        baseline = learn_baseline([amplitudes] if amplitudes else [])
         for kind, answers in alerted.items():
             file = first.with_name(first.name.replace("-emotional", f"-{kind}"))
             if file.exists():

@@ -6,7 +6,7 @@ from collections import Counter
 from math import isnan, nan
 
 from edge import __version__
-from edge.behaviour.baseline import NO_BASELINES, Baselines, LevelTally
+from edge.behaviour.baseline import NO_BASELINES, AmplitudeTally, Baselines
 from edge.behaviour.driver import DriverTally, Roster
 from edge.behaviour.levels import levels_for
 from edge.behaviour.models import Models
@@ -51,7 +51,7 @@ class Tally:
         self._distance_m: float | None = None
         self._road_s: Counter[str] = Counter()
         self._score = ScoreTally(levels_for(settings))
-        self._levels = LevelTally()
+        self._amplitudes = AmplitudeTally()
         self._baselines = (
             baselines if models.style and models.style.takes_baseline else NO_BASELINES
         )
@@ -107,7 +107,7 @@ class Tally:
             if second.estimated:
                 self._estimated_m += distance_m
         if second.steering_mps2 > 0 and second.pedals_mps2 > 0:
-            self._levels.add(second.steering_mps2, second.pedals_mps2)
+            self._amplitudes.add(second.steering_mps2, second.pedals_mps2)
         self._ends.add(second)
         self._propensity.add(second)
         self._driver.add(second)
@@ -132,7 +132,7 @@ class Tally:
             score, parts = None, dict.fromkeys(parts)
         driver, confidence, status = self._identify()
         propensity = self._propensity.judge(self._models.propensity)
-        levels = self._levels.summary(driver)
+        amplitudes = self._amplitudes.summary(driver)
         baseline = {"baseline": json.dumps(self.baseline._asdict())} if self.baseline else {}
         return Trip(
             uuid=self.uuid,
@@ -165,9 +165,9 @@ class Tally:
             start_address=self._ends.start,
             end_address=self._ends.end,
             score_version=SCORE_VERSION,
-            open_road_s=levels.open_road_s if levels else 0,
-            steering_mps2=round(levels.steering_mps2, 4) if levels else None,
-            pedals_mps2=round(levels.pedals_mps2, 4) if levels else None,
+            open_road_s=amplitudes.open_road_s if amplitudes else 0,
+            steering_mps2=round(amplitudes.steering_mps2, 4) if amplitudes else None,
+            pedals_mps2=round(amplitudes.pedals_mps2, 4) if amplitudes else None,
         )
 
     def _identify(self) -> tuple[str | None, float | None, str]:

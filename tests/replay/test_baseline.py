@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from edge.behaviour.baseline import Baselines, Levels, TripLevels, learn_baseline
+from edge.behaviour.baseline import Amplitudes, Baselines, TripAmplitudes, learn_baseline
 from edge.behaviour.models import load_models
 from edge.config import Config
 from edge.pipeline import Pipeline
@@ -98,14 +98,14 @@ def test_the_box_learns_from_a_trip_that_ends_and_from_one_that_a_power_cut_ends
 
 
 def test_a_baseline_passes_over_risky_trips_and_forgets_old_ones():
-    calm, risky = TripLevels(None, 600, 0.1, 0.15), TripLevels(None, 600, 0.2, 0.4)
+    calm, risky = TripAmplitudes(None, 600, 0.1, 0.15), TripAmplitudes(None, 600, 0.2, 0.4)
     assert learn_baseline([calm._replace(open_road_s=400)]) is None
     assert learn_baseline([calm, risky] * 3) == (0.1, 0.15)
     assert learn_baseline([risky] * 60 + [calm] * 600) == (0.2, 0.4)
 
 
 def test_each_driver_has_their_own_and_an_unnamed_one_the_most_lenient():
-    trips = [TripLevels("A", 600, 0.1, 0.2), TripLevels("B", 600, 0.13, 0.15)]
+    trips = [TripAmplitudes("A", 600, 0.1, 0.2), TripAmplitudes("B", 600, 0.13, 0.15)]
     baselines = Baselines.learn(trips)
     assert [baselines.of(name) for name in ("A", "C", None)] == [(0.1, 0.2), None, (0.13, 0.2)]
-    assert Baselines.learn(trips, known_driver="B").of("A") == Levels(0.13, 0.15)
+    assert Baselines.learn(trips, known_driver="B").of("A") == Amplitudes(0.13, 0.15)
