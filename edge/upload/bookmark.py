@@ -81,8 +81,8 @@ class Bookmark(Generic[Progress]):
         if self._unsaved is not None:
             return self._unsaved
         with reading(self.database, with_journal=False) as db:
-            if text := live.bookmark(db, self._name):
-                return msgspec.json.decode(text, type=self._kind)
+            with suppress(msgspec.DecodeError):  # none yet, or one that the card has damaged
+                return msgspec.json.decode(live.bookmark(db, self._name) or "", type=self._kind)
             progress = self._present(db)
         self.save(progress)
         return progress

@@ -12,7 +12,7 @@ from edge import config, status
 from edge.cli.main import main
 from edge.store import identity
 from edge.upload import receiver, retry, sender
-from tests.fleet.boxes import BOX
+from tests.fleet.boxes import BOX, box
 from tests.fleet.mosquitto import Listener, Mosquitto
 from tests.fleet.servers import Recorder
 
@@ -28,6 +28,21 @@ def _on_a_box_of_its_own(monkeypatch, tmp_path):
     monkeypatch.setattr(receiver, "QUIET_S", 0.2)
     monkeypatch.setattr(retry, "FIRST_PAUSE_S", 0.05)
     monkeypatch.setattr(sender, "LOOK_EVERY_S", 0.05)
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "box.db"
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home.db"
+
+
+@pytest.fixture
+def van(tmp_path):
+    return box(tmp_path / "van.db")
 
 
 @pytest.fixture

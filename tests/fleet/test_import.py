@@ -12,16 +12,6 @@ from tests.fleet.driving import make_private
 OTHER = "00000000000b"
 
 
-@pytest.fixture
-def home(tmp_path):
-    return tmp_path / "home.db"
-
-
-@pytest.fixture
-def van(tmp_path):
-    return box(tmp_path / "van.db")
-
-
 def vehicles(path):
     return sorted(trip["vehicle"] for trip in stored(path))
 

@@ -27,11 +27,6 @@ DAY_S = 86_400
 
 
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "box.db"
-
-
-@pytest.fixture
 def url(server):
     return f"json://user:{SECRET}@{server.address}/{SECRET}"
 

@@ -26,16 +26,6 @@ RELEASED = [
 ]
 
 
-@pytest.fixture
-def home(tmp_path):
-    return tmp_path / "home.db"
-
-
-@pytest.fixture
-def van(tmp_path):
-    return box(tmp_path / "van.db")
-
-
 @pytest.fixture(scope="module")
 def message(tmp_path_factory):
     settings = UploadSettings("mqtt://127.0.0.1", send_positions=True)

@@ -13,11 +13,6 @@ from tests.store.drives import UTC_S
 
 
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "box.db"
-
-
-@pytest.fixture
 def send(edge, db, server):
     return lambda *words: edge("upload", "--db", db, "--osmand", f"http://{server.address}", *words)
 

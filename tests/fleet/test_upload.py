@@ -20,11 +20,6 @@ from tests.fleet.mosquitto import free_port
 
 
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "box.db"
-
-
-@pytest.fixture
 def upload(edge, db, broker):
     return lambda *words: edge("upload", "--db", db, "--broker", broker.url, *words)
 
