@@ -179,7 +179,7 @@ def test_calibration_is_kept_for_this_box_only(path, monkeypatch):
     assert record(path, []).mount.calibration == SENSORS.calibration
     monkeypatch.setattr(identity, "box_id", lambda: "a cloned card")
     clone = record(path, [])
-    assert (clone.calibration, clone.last_trip) == (None, None)
+    assert (clone.mount, clone.last_trip) == (None, None)
 
 
 def test_a_driver_enrolled_or_forgotten_meanwhile_is_noticed(path, monkeypatch):
