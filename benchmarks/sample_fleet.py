@@ -8,7 +8,7 @@ from edge.behaviour.models import load_models
 from edge.calibration import Calibration
 from edge.config.driving import DrivingSettings
 from edge.pipeline import Pipeline, look_ahead
-from edge.results import EVENT_KINDS, ROADS, SCORE_PARTS
+from edge.results import EVENT_KINDS, ROADS, SCORE_PARTS, SCORE_VERSION
 from edge.samples import Block
 from edge.store.database import Database, transaction, writing
 from edge.store.sql import insert
@@ -63,6 +63,7 @@ def add_summaries(database: Path, trips: int, drivers: int, vehicles: int, weeks
                 "distance_m": km * 1000,
                 "max_speed_mps": rng.uniform(14, 36),
                 "score": sum(parts.values()) / len(parts),
+                "score_version": SCORE_VERSION,
                 "style": "aggressive" if harshness > 1.8 else "normal",
                 "road": rng.choice(ROADS),
                 "propensity": "aggressive" if harshness > 1.4 else "normal",

@@ -77,6 +77,8 @@ def coach(week: Row, week_before: Row, incidents: Sequence[Row], monday_utc_s: f
         for part, score in scores.items()
         if (before := week_before[f"score_{part}"]) is not None
     }
+    if week["other_scores"] or week_before["other_scores"]:  # not by one formula
+        gains = {}
     best = max(gains, key=gains.__getitem__, default=None)
     weakest = min(scores, key=scores.__getitem__, default=None)
     return Coaching(

@@ -58,13 +58,13 @@ def incidents(db: Database, which: TripFilter) -> list[Row]:
     condition, values = where(which)
     shared = (
         "trip_id, start_utc_s AS trip_utc_s, time_s - start_s AS into_trip_s, driver,"
-        " kind, reason, reason_parts"
+        " kind, reason, reason_parts, road_name"
     )
     of_trips = f"JOIN {TRIPS} WHERE trips.id = trip_id AND {condition}"
     return select(
         db,
-        f"SELECT {shared}, peak_g, severity, lat_deg, lon_deg FROM events {of_trips}"
-        f" UNION ALL SELECT {shared}, NULL, NULL, NULL, NULL FROM alerts {of_trips}"
+        f"SELECT {shared}, peak_g, severity, lat_deg, lon_deg, address FROM events {of_trips}"
+        f" UNION ALL SELECT {shared}, NULL, NULL, NULL, NULL, NULL FROM alerts {of_trips}"
         " AND kind IN ('aggressive', 'inattentive')",
         values * 2,
     )

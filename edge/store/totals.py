@@ -26,32 +26,37 @@ _DRIVER = "lower(driver)"  # two boxes may have spelt one name differently
 _DISTANCE = "sum(distance_m) AS distance_m"
 _DRIVING = "sum(coalesce(driving_s, duration_s)) AS driving_s"
 _MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _DRIVING, _mean("score"), _rate("event_count"))
+_OTHER_SCORES = f"sum(score NOTNULL AND score_version <> {SCORE_VERSION}) AS other_scores"
+# Each sum costs a step for every trip, so a page asks only for those that it shows.
+TREND_SUMS = (*_MAIN_SUMS, _OTHER_SCORES, *(_rate(f"{kind}_count") for kind in EVENT_KINDS))
+_COMPARED = (
+    "sum(duration_s) AS duration_s, sum(unplugged) AS unplugged, sum(night_s) AS night_s",
+    _rate("alert_count"),
+)
+_COMPARISON_SUMS = (*_MAIN_SUMS, _OTHER_SCORES, *_COMPARED)
 _ALL_SUMS = (
-    *_MAIN_SUMS,
-    "sum(duration_s) AS duration_s, sum(unplugged) AS unplugged",
-    "sum(night_s) AS night_s, sum(standing_s) AS standing_s",
-    f"sum(score NOTNULL AND score_version <> {SCORE_VERSION}) AS other_scores",
+    *TREND_SUMS,
+    *_COMPARED,
+    "sum(standing_s) AS standing_s",
     "sum(event_count) AS events, sum(alert_count) AS alerts, sum(impact_count) AS impacts",
     *(_mean(f"score_{part}") for part in SCORE_PARTS),
-    *(_rate(f"{kind}_count") for kind in (*EVENT_KINDS, "alert")),
 )
 
 
-def overall(db: Database, which: TripFilter) -> Row:
-    (row,) = _sums(db, which, "NULL AS name", "")
+def overall(db: Database, which: TripFilter, sums: Sequence[str] = _ALL_SUMS) -> Row:
+    (row,) = _sums(db, which, "NULL AS name", "", sums)
     return row
 
 
-def by_driver(db: Database, which: TripFilter) -> list[Row]:
+def by_driver(db: Database, which: TripFilter, sums: Sequence[str] = _COMPARISON_SUMS) -> list[Row]:
     """Each row's `name` is a driver, or last of all None for the trips without one."""
     keys = f"{_DRIVER} AS key, min(driver) AS name"
-    return _sums(db, which, keys, "GROUP BY key ORDER BY key NULLS LAST")
+    return _sums(db, which, keys, "GROUP BY key ORDER BY key NULLS LAST", sums)
 
 
 def by_vehicle(db: Database, which: TripFilter) -> list[Row]:
-    return _sums(
-        db, which, f"{VEHICLE} AS key, {VEHICLE} AS name", "GROUP BY 1 ORDER BY lower(name)"
-    )
+    keys = f"{VEHICLE} AS key, {VEHICLE} AS name"
+    return _sums(db, which, keys, "GROUP BY key ORDER BY lower(name)", _COMPARISON_SUMS)
 
 
 def by_period(
@@ -90,7 +95,7 @@ def newest_start_utc_s(db: Database, which: TripFilter) -> float | None:
 
 
 def _sums(
-    db: Database, which: TripFilter, keys: str, grouping: str, sums: Sequence[str] = _ALL_SUMS
+    db: Database, which: TripFilter, keys: str, grouping: str, sums: Sequence[str]
 ) -> list[Row]:
     condition, values = listing.where(which)
     columns = ", ".join([keys, *sums])

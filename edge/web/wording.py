@@ -134,7 +134,9 @@ def file_name(path: str) -> str:
 
 
 def part_name(part: str) -> str:
-    return {"imu": "Motion sensor", "gps": "GPS"}.get(part, part.capitalize())
+    return {"imu": "Motion sensor", "gps": "GPS", "uart": "Serial port", "wifi": "Wi-Fi"}.get(
+        part, part.capitalize()
+    )
 
 
 def letter(kind: str) -> str:

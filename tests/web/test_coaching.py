@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from edge import reasons
+from edge.store.database import writing
+from edge.store.logbook_edits import save_place
 from tests.web.trips import BRAKE, NAN, START_S, add_full_trip, add_reports, add_trip, text_of
 
 METRE_DEG = 1 / 111_195
@@ -77,3 +79,21 @@ def test_coaching_invents_nothing_and_keeps_to_the_chosen_driver(client, databas
         assert words in text
     text = coaching(client, "?driver=B")
     assert "That needs scored trips" in text and "Braking , which scores 40" in text
+
+
+def test_scores_by_another_formula_show_no_improvement(client, database):
+    add_trip(database, "2026-05-26 08:00", score_braking=60, score_version=1)
+    add_trip(database, score_braking=90)
+    assert "The two weeks cannot be compared" in coaching(client)
+
+
+def test_a_place_goes_by_its_name_and_private_trips_show_none(client, database):
+    for _ in range(3):
+        add_reports(database, add_trip(database), event(5, address="Mill Lane, Upton"))
+    assert "on 3 trips, at Mill Lane, Upton" in coaching(client)
+    with writing(database) as db:
+        save_place(db, "Depot", (47, 2), None)
+    assert "on 3 trips, at Depot" in coaching(client)
+    with writing(database) as db:
+        db.execute("UPDATE trips SET purpose = 'private', route_hidden = 1")
+    assert "Nowhere" in coaching(client) and "Mill" not in coaching(client)

@@ -16,6 +16,7 @@ from edge.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_
 from edge.store import listing, queries, totals
 from edge.store.database import Database, Row, transaction
 from edge.store.edits import name_vehicle
+from edge.store.places import Places
 from edge.store.queries import TripFilter
 from edge.web.pages import context
 
@@ -33,12 +34,13 @@ def trends() -> str:
         end = monday_of(context.day_argument("of") or _last_day(db)) + WEEK
         edges = [end - back * WEEK for back in range(count, -1, -1)]
         which = _between(edges[0], end)
-        drivers = totals.by_driver(db, which)
+        drivers = totals.by_driver(db, which, totals.TREND_SUMS)
         weeks = totals.by_period(db, which, _midnights(edges), per_driver=True)
         panels = [row | _trend(edges, weeks[row["key"]]) for row in drivers]
         if len(drivers) > 1:
             everyone = _trend(edges, totals.by_period(db, which, _midnights(edges))[None])
-            panels.insert(0, totals.overall(db, which) | everyone | {"is_everyone": True})
+            whole = totals.overall(db, which, totals.TREND_SUMS)
+            panels.insert(0, whole | everyone | {"is_everyone": True})
         return render_template(
             "trends.html",
             panels=panels,
@@ -120,6 +122,7 @@ def week() -> str:
         return render_template(
             "week.html",
             coaching=coach(whole, whole_before, recent, which.since_utc_s or 0.0),
+            named_places=Places(db),
             place_weeks=_PLACE_WEEKS,
             days=list(zip(days, totals.by_period(db, which, _midnights(days))[None], strict=False)),
             earlier=monday - WEEK,

@@ -32,22 +32,26 @@ function mountTimeline(card, trip, choose, clock) {
     const timeAt = (clientX) => span.min + Math.min(Math.max(across(clientX), 0), 1) * (span.max - span.min);
     const point = ({ clientX }) => choose(plot.valToIdx(timeAt(clientX)));
     const between = ([a, b]) => ({ middle: (a.clientX + b.clientX) / 2, apart: Math.abs(a.clientX - b.clientX) + 1 });
-    let pinch = null;
-    function touch(event) {
-      if (event.touches.length === 1) return pinch || point(event.touches[0]);
+    let start, pinch, isSliding;
+    function touchStart({ touches }) {
+      if (touches.length === 1) [start, pinch, isSliding] = [touches[0], null, null];
+      else pinch = { apart: between(touches).apart, length: span.max - span.min, anchorS: timeAt(between(touches).middle) };
+    }
+    function touchMove(event) {
+      const [finger, ...others] = event.touches;
+      isSliding ??= !pinch && Math.abs(finger.clientX - start.clientX) >= Math.abs(finger.clientY - start.clientY);
+      if (!(pinch || isSliding)) return; // it scrolls the page
       if (event.cancelable) event.preventDefault();
+      if (!pinch) return point(finger);
+      if (!others.length) return;
       const { middle, apart } = between(event.touches);
-      pinch ??= { apart, length: span.max - span.min, anchorS: timeAt(middle) };
       zoom((pinch.length * pinch.apart) / apart, pinch.anchorS, across(middle));
     }
     over.append(Object.assign(document.createElement("div"), { className: "marker", hidden: true }));
     over.addEventListener("mousemove", point);
     over.addEventListener("dblclick", () => zoom(Infinity, 0));
-    over.addEventListener("touchstart", (event) => event.touches.length > 1 && touch(event), { passive: false });
-    over.addEventListener("touchmove", touch, { passive: false });
-    for (const end of ["touchend", "touchcancel"]) {
-      over.addEventListener(end, ({ touches }) => touches.length || (pinch = null));
-    }
+    over.addEventListener("touchstart", touchStart, { passive: true });
+    over.addEventListener("touchmove", touchMove, { passive: false });
   }
 
   function zoomToSelection(plot) {
