@@ -1,4 +1,4 @@
-"""The one reader of every chip's FIFO: it dates the frames, vets them and gives them in SI units.
+"""The one reader of every chip's FIFO: it dates the frames and vets them.
 
 I²C has no checksum, and a failing chip seldom says so. Since bad samples look like a crash, the
 reader watches for an overflow, lost settings and stuck axes. It raises DeviceFault or OSError
@@ -7,13 +7,16 @@ rather than give a sample that it doubts, and must then be restarted.
 
 import math
 import operator
+import struct
+from dataclasses import dataclass
+
+import numpy as np
 
 from edge.hardware.chips.chip import CHECK_WIRES, GARBLED, OVERFLOWED, Chip, Frame
 from edge.hardware.host import Clock, DeviceFault
 from edge.hardware.timing import SampleTimer
+from edge.samples import Array
 from edge.units import G_MPS2, LEAST_RESTING_G, MOST_RESTING_G, RAD_PER_DEG
-
-Sample = tuple[float, ...]  # a row of an IMU array: see edge.samples
 
 _SETTLING_S = 0.09
 _TRIAL_S = 0.13  # its frames are thrown away, which also covers the slowest gyro's start
@@ -27,6 +30,40 @@ _FULL_SCALE_MPS2, _FULL_SCALE_RPS = 15.9 * G_MPS2, 495 * RAD_PER_DEG
 # full scale for a tenth of a second. So frames that look stuck are held back until more can tell.
 _LOOKS_STUCK_FRAMES, _STUCK_FRAMES = 9, 30
 _LONGEST_HOLD_S = 0.4
+_ROW = struct.Struct("7d")  # of an IMU array; packing takes a third as long as numpy's converting
+
+
+@dataclass(slots=True)
+class Burst:
+    """Evenly spaced frames. They stay in counts until they are needed: converting those of several
+    reads together costs less."""
+
+    chip: Chip
+    frames: list[Frame]
+    first_s: float
+    step_s: float
+    has_gyro: bool
+
+    def drop_before(self, time_s: float) -> None:
+        late = math.ceil((time_s - self.first_s) / self.step_s)
+        self.frames, self.first_s = self.frames[late:], self.first_s + late * self.step_s
+
+
+def to_samples(bursts: list[Burst]) -> Array:
+    rows, pack = bytearray(), _ROW.pack
+    for burst in bursts:
+        chip, time_s, step_s = burst.chip, burst.first_s, burst.step_s
+        mps2, rps = chip.mps2_per_count, chip.rps_per_count if burst.has_gyro else math.nan
+        z_mps2, z_rps = chip.z_sign * mps2, chip.z_sign * rps
+        for ax, ay, az, gx, gy, gz in burst.frames:
+            rows += pack(time_s, ax * mps2, ay * mps2, az * z_mps2, gx * rps, gy * rps, gz * z_rps)
+            time_s += step_s
+    return np.ndarray((len(rows) // _ROW.size, 7), buffer=rows)
+
+
+def mean_force_g(chip: Chip, frames: list[Frame]) -> float:
+    ax, ay, az, *_ = map(sum, zip(*frames, strict=True))
+    return math.hypot(ax, ay, az) / len(frames) * chip.mps2_per_count / G_MPS2
 
 
 class FifoReader:
@@ -36,6 +73,7 @@ class FifoReader:
         self.longest_wait_s = _FILLED_SHARE * chip.fifo_frames * chip.period_s
         self.jolted_s = -math.inf  # when it last read a force beyond any driving
         self.gyro_is_stuck = False  # which the box can work without
+        self._jolt_counts = _JOLT_MPS2 / chip.mps2_per_count
         self._full_scale_counts = int(
             min(_FULL_SCALE_MPS2 / chip.mps2_per_count, _FULL_SCALE_RPS / chip.rps_per_count)
         )
@@ -47,11 +85,6 @@ class FifoReader:
             raise DeviceFault(f"the {chip.name} reads {force_g:.2f} g, not 1 g; replace the board")
 
     @property
-    def period_s(self) -> float:
-        """As measured by the host's clock."""
-        return self._timer.period_s
-
-    @property
     def is_filling_up(self) -> bool:
         return self._clock.now() - self._emptied_s > self.longest_wait_s
 
@@ -60,41 +93,48 @@ class FifoReader:
         self.chip.check_settings()
         self.chip.restart_fifo()
         self._emptied_s = self._checked_s = self._clock.now()
-        self._timer = SampleTimer(self.chip.period_s)
+        self.timer = SampleTimer(self.chip.period_s)
         self._recent: list[Frame] = []
         self._held: list[Frame] = []
         self._before_held_s = math.nan  # the time of the frame before them
         self._hold_until_s = math.inf
 
-    def read(self) -> list[Sample]:
-        frames, counted_s = self._drain()
+    def read(self) -> Burst | None:
+        """The frames since the last burst, unless there are none or they are held back."""
+        frames, counted_s, now_s = self._drain()
         if not frames:
-            return []
-        chip, now_s = self.chip, self._clock.now()
-        peak_counts = max([math.hypot(ax, ay, az) for ax, ay, az, _, _, _ in frames])
-        has_jolt = peak_counts * chip.mps2_per_count > _JOLT_MPS2
-        # A range that changed by itself would pass for a violent force.
-        if has_jolt or now_s - self._checked_s > _CHECK_SETTINGS_S:
-            chip.check_settings()
+            return None
+        ax, ay, az, gx, gy, gz = frames[-1]
+        if ax == ay == az == gx == gy == gz:  # an empty FIFO or a loose wire repeats one byte
+            raise DeviceFault(GARBLED)
+        is_due = now_s - self._checked_s > _CHECK_SETTINGS_S
+        for ax, ay, az, _, _, _ in frames:
+            if math.hypot(ax, ay, az) > self._jolt_counts:
+                # A range that changed by itself would pass for a violent force.
+                self.jolted_s, is_due = now_s, True
+        if is_due:
+            self.chip.check_settings()
             self._checked_s = now_s
-        if has_jolt:
-            self.jolted_s = now_s
-        previous_s, newest_s = self._timer.span_s(len(frames), counted_s, now_s)
-        if not self._held:
-            self._before_held_s = previous_s
-        self._held += frames
+        previous_s, newest_s = self.timer.span_s(len(frames), counted_s, now_s)
         self._recent += frames
         del self._recent[:-_STUCK_FRAMES]
-        gyro_was_stuck = self.gyro_is_stuck
-        if gyro_was_stuck or self._hold_until_s < math.inf:
+        has_gyro = not self.gyro_is_stuck
+        if self.gyro_is_stuck or self._hold_until_s < math.inf:
             self._find_stuck_axes()
-        if not self._looks_stuck():
-            self._hold_until_s = math.inf
-        else:
+        if self._held:
+            frames, previous_s, self._held = self._held + frames, self._before_held_s, []
+        if self._looks_stuck():
             self._hold_until_s = min(self._hold_until_s, now_s + _LONGEST_HOLD_S)
             if now_s < self._hold_until_s:
-                return []
-        return self._release(newest_s, has_gyro=not (gyro_was_stuck or self.gyro_is_stuck))
+                self._held, self._before_held_s = frames, previous_s
+                return None
+        else:
+            self._hold_until_s = math.inf
+        step_s, has_gyro = (
+            (newest_s - previous_s) / len(frames),
+            has_gyro and not self.gyro_is_stuck,
+        )
+        return Burst(self.chip, frames, previous_s + step_s, step_s, has_gyro)
 
     def _start(self) -> float:
         """Give the force that the chip then reads, in g."""
@@ -104,14 +144,13 @@ class FifoReader:
         self._clock.sleep(_SETTLING_S)
         self.restart()
         self._clock.sleep(_TRIAL_S)
-        frames, _ = self._drain()
+        frames, *_ = self._drain()
         if len(frames) < _LEAST_RATE_SHARE * _TRIAL_S / chip.period_s:
             raise DeviceFault(f"the {chip.name} samples too slowly; replace the board")
-        ax, ay, az, *_ = (sum(axis) / len(frames) for axis in zip(*frames, strict=True))
-        return math.hypot(ax, ay, az) * chip.mps2_per_count / G_MPS2
+        return mean_force_g(chip, frames)
 
-    def _drain(self) -> tuple[list[Frame], float]:
-        """The whole frames, and when they were counted: NaN if that took too long to tell."""
+    def _drain(self) -> tuple[list[Frame], float, float]:
+        """The whole frames, when they were counted (NaN if that was too slow to tell) and read."""
         chip, before_s = self.chip, self._clock.now()
         count = chip.count_frames()
         after_s = self._clock.now()
@@ -119,18 +158,17 @@ class FifoReader:
             if before_s - self._emptied_s > _SILENT_PERIODS * chip.period_s:
                 chip.check_settings()
                 raise DeviceFault(f"the chip stopped sampling; check its supply: {CHECK_WIRES}")
-            return [], math.nan
+            return [], math.nan, after_s
         if count > chip.fifo_frames:
             raise DeviceFault(OVERFLOWED)
         frames = chip.read_frames(count)
+        read_s = self._clock.now()
         # It may also have filled up between the count and the read.
-        if self._clock.now() - self._emptied_s > chip.fifo_frames * chip.period_s:
+        if read_s - self._emptied_s > chip.fifo_frames * chip.period_s:
             raise DeviceFault(OVERFLOWED)
-        if frames and len(set(frames[-1])) == 1:  # an empty FIFO or a loose wire repeats one byte
-            raise DeviceFault(GARBLED)
         self._emptied_s = before_s
         is_prompt = after_s - before_s < 2 * chip.period_s
-        return frames, (before_s + after_s) / 2 if is_prompt else math.nan
+        return frames, (before_s + after_s) / 2 if is_prompt else math.nan, read_s
 
     def _looks_stuck(self) -> bool:
         """Whether an axis that is in use has just reached full scale, or ceased to vary."""
@@ -151,24 +189,6 @@ class FifoReader:
             if is_flat:
                 raise DeviceFault(f"the accelerometer's {name} axis is stuck; replace the board")
         self.gyro_is_stuck = any(gyro_is_flat)
-
-    def _release(self, newest_s: float, has_gyro: bool) -> list[Sample]:
-        held, self._held = self._held, []
-        time_s, step_s = self._before_held_s, (newest_s - self._before_held_s) / len(held)
-        mps2, rps = self.chip.mps2_per_count, self.chip.rps_per_count if has_gyro else math.nan
-        z_mps2, z_rps = self.chip.z_sign * mps2, self.chip.z_sign * rps
-        return [
-            (
-                time_s := time_s + step_s,
-                ax * mps2,
-                ay * mps2,
-                az * z_mps2,
-                gx * rps,
-                gy * rps,
-                gz * z_rps,
-            )
-            for ax, ay, az, gx, gy, gz in held
-        ]
 
 
 def _are_flat(frames: list[Frame]) -> list[bool]:

@@ -2,21 +2,16 @@
 
 import errno
 import math
-import struct
 from contextlib import suppress
-from itertools import starmap
 from typing import Any
-
-import numpy as np
 
 from edge.config.devices import ImuSettings
 from edge.hardware.chips.chip import Chip
 from edge.hardware.chips.search import addresses, find_chip
-from edge.hardware.fifo import FifoReader, Sample
+from edge.hardware.fifo import Burst, FifoReader, mean_force_g, to_samples
 from edge.hardware.host import DeviceFault, Host
-from edge.samples import NO_IMU, TIME, Array
+from edge.samples import NO_IMU, Array
 from edge.status import Part
-from edge.units import G_MPS2
 
 _LONGEST_RETRY_S = 4.0
 _FAILED_AFTER_S = 1.5
@@ -24,7 +19,6 @@ _WARN_AFTER_FAULT_S = 60.0
 _MOST_RATE_ERROR = 0.08
 _LONGEST_POLL_S, _CAUTIOUS_POLL_S = 0.5, 0.2
 _HALF_A_PERIOD_S = 0.005
-_ROW = struct.Struct("7d")  # packing rows takes half as long as having numpy convert them
 
 
 class Imu:
@@ -40,8 +34,8 @@ class Imu:
         self.chip: Chip | None = None  # the last that started
         self._bus: Any = None
         self._reader: FifoReader | None = None  # None while the recovery thread has the bus
-        self._fetched: list[Sample] = []
-        self._taken: list[Sample] = []
+        self._fetched: list[Burst] = []
+        self._newest: Burst | None = None
         self._newest_s = math.nan
         self._fault = ""
         self._failures = 0  # since the last good read
@@ -61,11 +55,8 @@ class Imu:
 
     @property
     def accel_g(self) -> float | None:
-        """The mean force in the samples that were taken last, unless the chip has failed since."""
-        if not self._taken:
-            return None
-        _, ax, ay, az, *_ = zip(*self._taken, strict=True)
-        return math.hypot(sum(ax), sum(ay), sum(az)) / len(self._taken) / G_MPS2
+        """The mean force in the last read, unless the chip has failed since."""
+        return mean_force_g(self._newest.chip, self._newest.frames) if self._newest else None
 
     @property
     def health(self) -> Part:
@@ -83,7 +74,7 @@ class Imu:
         name = f"{chip.name} (WHO_AM_I {chip.identity:#04x}) {place}"
         if self._read_s - self._gyro_alive_s > _FAILED_AFTER_S:
             return Part("failed", f"{name}: a gyro axis is stuck; replace the board")
-        if abs(reader.period_s / chip.period_s - 1) > _MOST_RATE_ERROR:
+        if abs(reader.timer.period_s / chip.period_s - 1) > _MOST_RATE_ERROR:
             return Part("warning", f"{name} samples too fast or too slowly; replace the board")
         if now_s - self._fault_s < _WARN_AFTER_FAULT_S:
             return Part("warning", f"{name} is back after: {self._fault}")
@@ -97,7 +88,7 @@ class Imu:
         return self.take()
 
     def fetch(self) -> None:
-        """Empty the FIFO. This alone has to be done often, so the array waits for `take`."""
+        """Empty the FIFO. This alone has to be done often, so the arithmetic waits for `take`."""
         reader = self._reader
         if reader is not None:
             try:
@@ -109,17 +100,14 @@ class Imu:
             except (OSError, DeviceFault) as error:
                 self._note(error)
                 self.restarts += 1
-                self._reader, self._taken = None, []
+                self._reader, self._newest = None, None
                 self._clock.start(lambda: self._recover(reader))
         self.until_s = max(self.until_s, self._clock.now() - _HALF_A_PERIOD_S)
 
     def take(self) -> Array:
         """The samples that have been fetched since the last call."""
         fetched, self._fetched = self._fetched, []
-        if not fetched:
-            return NO_IMU
-        self._taken = fetched if self._reader else []
-        return np.ndarray((len(fetched), 7), buffer=bytearray().join(starmap(_ROW.pack, fetched)))
+        return to_samples(fetched) if fetched else NO_IMU
 
     def close(self) -> None:
         self._is_closed = True
@@ -127,22 +115,23 @@ class Imu:
             self._close_bus()
 
     def _keep(self, reader: FifoReader) -> None:
-        samples = reader.read()
-        if samples and samples[0][TIME] < self.until_s:  # the daemon went on while the chip started
-            samples = [sample for sample in samples if sample[TIME] >= self.until_s]
-        if not samples:
+        burst = reader.read()
+        if burst and burst.first_s < self.until_s:  # the daemon went on while the chip started
+            burst.drop_before(self.until_s)
+        if not burst or not burst.frames:
             return
         self._read_s, self._failures = self._clock.now(), 0
         self.jolted_s = reader.jolted_s
-        if not reader.gyro_is_stuck:
+        if burst.has_gyro:
             self._gyro_alive_s = self._read_s
-        period_s = reader.period_s
-        missing = (samples[0][TIME] - self._newest_s) / period_s - 1
+        period_s = reader.timer.period_s
+        missing = (burst.first_s - self._newest_s) / period_s - 1
         if missing > 0.6:  # less is the timer's own correction
             self.lost += round(missing)
-        self.samples += len(samples)
-        self._fetched += samples
-        self._newest_s = samples[-1][TIME]
+        self.samples += len(burst.frames)
+        self._fetched.append(burst)
+        self._newest = burst
+        self._newest_s = burst.first_s + (len(burst.frames) - 1) * burst.step_s
         self.until_s = self._newest_s + period_s * 0.4  # the next is at least half a period later
 
     def _recover(self, reader: FifoReader | None) -> None:

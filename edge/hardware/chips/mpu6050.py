@@ -27,9 +27,8 @@ ALL_SENSORS = 0xF8  # FIFO_EN
 EVERY_TENTH_MS, FILTER_44_HZ, RANGE_500_DPS, RANGE_16_G = 9, 3, 0x08, 0x18
 GENUINE = 0x68  # WHO_AM_I
 
-_MOTION = struct.Struct(">3h2x3h")  # of a frame: accelerometer, temperature, gyro
-_TEMPERATURE = "6xh6x"
-_TEMPERATURE_LEAP = 800  # counts, over 2 °C: more than a die can change between two reads
+_FRAME = struct.Struct(">7h")
+_TEMPERATURE_LEAP = 800  # counts, over 2 °C: more than a die can change between two frames
 
 
 class Mpu6050(Chip):
@@ -45,7 +44,7 @@ class Mpu6050(Chip):
     def __init__(self, registers: Registers, identity: int) -> None:
         super().__init__(registers, identity)
         self.is_look_alike = identity != GENUINE
-        self.fifo_frames = (512 if self.is_look_alike else 1024) // _MOTION.size - 1
+        self.fifo_frames = (512 if self.is_look_alike else 1024) // _FRAME.size - 1
         self.settings = {SMPLRT_DIV: [EVERY_TENTH_MS, FILTER_44_HZ, RANGE_500_DPS, RANGE_16_G]}
         self._temperature = 0
 
@@ -76,16 +75,17 @@ class Mpu6050(Chip):
         self.registers.write(FIFO_EN, ALL_SENSORS)
 
     def count_frames(self) -> int:
-        return int.from_bytes(self.registers.read(FIFO_COUNT, 2)) // _MOTION.size
+        return int.from_bytes(self.registers.read(FIFO_COUNT, 2)) // _FRAME.size
 
     def read_frames(self, count: int) -> list[Frame]:
-        data = self.registers.drain(FIFO_R_W, count * _MOTION.size, longest_read=1024)
-        temperatures = struct.unpack(">" + _TEMPERATURE * count, data)
-        lowest, highest = min(temperatures), max(temperatures)
-        if max(highest - self._temperature, self._temperature - lowest) > _TEMPERATURE_LEAP:
-            raise DeviceFault(GARBLED)
-        self._temperature = highest
-        return list(_MOTION.iter_unpack(data))
+        data = self.registers.drain(FIFO_R_W, count * _FRAME.size, longest_read=1024)
+        frames: list[Frame] = []
+        for ax, ay, az, temperature, gx, gy, gz in _FRAME.iter_unpack(data):
+            if not -_TEMPERATURE_LEAP < temperature - self._temperature < _TEMPERATURE_LEAP:
+                raise DeviceFault(GARBLED)
+            self._temperature = temperature
+            frames.append((ax, ay, az, gx, gy, gz))
+        return frames
 
 
 def has_power_state(registers: Registers) -> bool:
