@@ -33,7 +33,12 @@ PAGES = (
         "/?sort=lowest&page=99",
     ),
     *("/impacts/1", "/settings", "/settings/drivers", "/settings/map", "/settings/changes"),
-    *("/settings/health", "/settings/health/findings", "/settings/backup"),
+    *(
+        "/settings/health",
+        "/settings/health/findings",
+        "/settings/backup",
+        "/settings/notifications",
+    ),
 )
 FORMS = {"/trips/1": "driver=driver+{}", "/settings": "driving.default_driver=driver+{}"}
 PASSWORD = "only-for-timing"

@@ -38,6 +38,8 @@ MOST_RECORDED = 200
 
 log = logging.getLogger(__name__)
 _one_save_at_a_time = threading.Lock()
+# A program takes seconds to start. Its Follower begins here, and so misses nothing saved meanwhile.
+_read_at_start: "dict[Path, list[Change]]" = {}
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -65,7 +67,8 @@ def recorded_changes(config: Config) -> list[Change]:
 
 def with_changes(config: Config, file_table: Mapping[str, Any]) -> Config:
     """`file_table` is the settings file, from which `config` was made."""
-    newest = _newest(_readable_changes(config))
+    changes = _read_at_start[changes_path(config)] = _readable_changes(config)
+    newest = _newest(changes)
     return _applied(config, (c for c in newest if c.in_file == _in_table(file_table, c.key)))
 
 
@@ -111,13 +114,14 @@ def forget_driver(config: Config, file_table: Mapping[str, Any], name: str, by: 
 
 
 class Follower:
-    """For programs that keep running: the settings, with the changes made since it was created."""
+    """For programs that keep running: the settings, with the changes made since they were read."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
         self._lock = threading.Lock()
-        self._version = self._file_version()
-        self._seen = _readable_changes(config)
+        self._version: tuple[int, ...] | None = None
+        seen = _read_at_start.get(changes_path(config))
+        self._seen = _readable_changes(config) if seen is None else seen
 
     def current(self) -> Config:
         """The same object for as long as nothing changes. It costs one `stat`."""

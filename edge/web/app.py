@@ -17,6 +17,7 @@ from edge.web import roles, templating
 from edge.web.guards import guard
 from edge.web.login import require_sign_in
 from edge.web.pages import (
+    compare,
     impacts,
     live,
     logbook,
@@ -47,6 +48,7 @@ def create_app(config: Config, file_table: Mapping[str, Any] | None = None) -> F
         trips,
         impacts,
         summaries,
+        compare,
         settings,
         upkeep,
         road_map,

@@ -19,6 +19,8 @@ WORDS = {
     "/settings": "What beeps",
     "/settings/health": "Database",
     "/settings/map": "Install a map",
+    "/settings/notifications": "A serious crash",
+    "/logbook": "Logbook",
 }
 
 

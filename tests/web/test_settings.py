@@ -125,6 +125,12 @@ def test_the_record_is_bounded_and_keeps_what_is_in_force(database, monkeypatch)
     assert after_reboot(database).vehicle == "van"
 
 
+def test_a_change_made_while_a_program_starts_is_not_missed(owner, database):
+    config = config_from(argparse.Namespace(config=None, db=database))
+    owner.post("/settings", data={"driving.vehicle": "van"})
+    assert changes.Follower(config).current().driving.vehicle == "van"
+
+
 def change_during_the_drive(box, owner, form):
     box.run_until(BRAKE_AT_S - 15)
     before = box.daemon._settings.config

@@ -1,21 +1,16 @@
-"""The pages that sum trips up: weekly trends, the comparison and the weekly report."""
+"""The pages that sum trips up: the trends and the weekly report."""
 
-import json
-from collections import defaultdict
 from datetime import date, timedelta
 from time import time as clock_utc_s
 from typing import Any
 
-from flask import Blueprint, redirect, render_template, request, url_for
-from flask.typing import ResponseReturnValue
+from flask import Blueprint, render_template, request
 
 from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
 from edge.coaching import coach
-from edge.errors import EdgeError
 from edge.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
 from edge.store import listing, queries, totals
-from edge.store.database import Database, Row, transaction
-from edge.store.edits import name_vehicle
+from edge.store.database import Database, Row
 from edge.store.places import Places
 from edge.store.queries import TripFilter
 from edge.web.pages import context
@@ -53,62 +48,9 @@ def trends() -> str:
             undated=listing.undated(db, which),
             future=_future_trips(db),
             week_choices={str(choice): f"{choice} weeks" for choice in _WEEK_CHOICES},
-            propensities=_propensities(db, which),
+            propensities=propensities_of(db, which),
             **context.filter_choices(db),
         )
-
-
-@pages.get("/compare")
-def compare(problem: str | None = None, names_clash: bool = False) -> str:
-    which = context.trip_filter()
-    with context.read_database() as db:
-        boxes = queries.boxes(db)
-        return render_template(
-            "compare.html",
-            drivers=totals.by_driver(db, which),
-            vehicles=totals.by_vehicle(db, which),
-            propensities=_propensities(db, which),
-            filters=context.given("from", "to", "driver", "vehicle"),
-            undated=listing.undated(db, which),
-            boxes=boxes,
-            shared_names=_shared_names(boxes).values(),
-            problem=problem,
-            names_clash=names_clash,
-            reports=[_health_report(box) for box in boxes if box["health"]],
-            **context.filter_choices(db),
-        )
-
-
-class _NamesClash(EdgeError):
-    """Boxes of one name count as one vehicle, which is right only after a box was replaced."""
-
-
-@pages.post("/compare")
-def name_vehicles() -> ResponseReturnValue:
-    changes = context.changed_fields()
-    try:
-        with context.write_database() as db, transaction(db):
-            before = queries.boxes(db)
-            for box in before:
-                if (name := changes.get(f"name:{box['id']}")) is not None:
-                    name_vehicle(db, box["id"], name or None)
-            shared_before = _shared_names(before)
-            for box_ids, name in _shared_names(queries.boxes(db)).items():
-                if "same-vehicle" in changes:
-                    for box_id in box_ids:  # in one spelling
-                        name_vehicle(db, box_id, name)
-                elif box_ids not in shared_before:
-                    raise _NamesClash(
-                        f"More than one box would be named {name}, and their trips would count as "
-                        "one vehicle's. Change a name, or say below that they are one vehicle."
-                    )
-    except EdgeError as error:
-        return compare(str(error), isinstance(error, _NamesClash)), 400
-    filters: dict[str, Any] = context.given("from", "to", "driver", "vehicle")
-    for box in before:  # a view of one vehicle follows it to its new name
-        if filters.get("vehicle", "") == box["vehicle"] and f"name:{box['id']}" in changes:
-            filters["vehicle"] = changes[f"name:{box['id']}"] or box["id"]
-    return redirect(url_for(".compare", saved=1, **filters), 303)
 
 
 @pages.get("/week")
@@ -133,7 +75,7 @@ def week() -> str:
             drivers_before={row["key"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),
             vehicles_before={row["key"]: row for row in totals.by_vehicle(db, before)},
-            propensities=_propensities(db, which),
+            propensities=propensities_of(db, which),
             filters=context.given("driver", "vehicle"),
             parked_impacts=len(queries.parked_impacts(db, which)),
             flagged=listing.size(db, which, "flagged")["trips"],
@@ -179,28 +121,11 @@ def _shared_scale(panels: list[Row]) -> dict[str, float]:
     }
 
 
-def _shared_names(boxes: list[Row]) -> dict[frozenset[str], str]:
-    """Each set of boxes whose names are alike, and that name."""
-    alike = defaultdict(list)
-    for box in boxes:
-        alike[(box["vehicle"] or box["id"]).casefold()].append(box)
-    return {
-        frozenset(box["id"] for box in (first, *others)): first["vehicle"] or first["id"]
-        for first, *others in alike.values()
-        if others
-    }
-
-
-def _health_report(box: Row) -> Row:
-    seen = local(box["seen_utc_s"], context.reader_zone())
-    return {**json.loads(box["health"]), "name": box["vehicle"] or box["id"], "seen": seen}
-
-
 def _midnights(days: list[date]) -> list[float]:
     return [midnight_utc_s(day, context.reader_zone()) for day in days]
 
 
-def _propensities(db: Database, which: TripFilter) -> dict[str, UsualPropensity]:
+def propensities_of(db: Database, which: TripFilter) -> dict[str, UsualPropensity]:
     distances = totals.distance_by_propensity(db, which)
     return {driver: usual_propensity(trips) for driver, trips in distances.items()}
 
