@@ -34,7 +34,9 @@ _SPEEDING_STANDS_OUT = 0.02
 _ALERT_WEIGHT_S = 45.0
 # Slower roads have parked cars and side streets to steer round.
 _ALERT_FROM_MPS, _ALERT_FROM_WITH_BASELINE_MPS = 65 / KMH_PER_MPS, 55 / KMH_PER_MPS
-_ALERT_RISE_WITH_BASELINE = 0.8  # the network is then bolder, in its errors too
+# A baseline makes the network bolder, in its errors too, so a beep then needs more of each style.
+_OWN_STEERING_ALERTS = 1.42  # times the driver's usual
+_AGGRESSIVE_RISE_WITH_BASELINE = 0.3  # of the alert level
 
 _RULE_WINDOW_S = 180.0
 _RULE_BEGINS_POINTS = 13.0  # more than any two events can have
@@ -53,6 +55,13 @@ class Verdict(NamedTuple):
 NO_VERDICT = Verdict(UNKNOWN, "none")
 _RULE_SAYS_NORMAL, _RULE_SAYS_AGGRESSIVE = Verdict("normal", "rule"), Verdict("aggressive", "rule")
 _NO_AMPLITUDES = Amplitudes(nan, nan)
+
+
+class _Sign(NamedTuple):
+    """The amplitude that goes with a risky style: steering for one, and pedals for the other."""
+
+    times: float  # its usual
+    is_own: bool  # the usual is the driver's own, not a typical driver's
 
 
 class ModelJudge:
@@ -91,17 +100,17 @@ class ModelJudge:
         abnormal = max(evidence.aggressive, evidence.inattentive) - doubt
         # A driver with no baseline may be steadier than most, so any rise over typical will do.
         least_sign = _SIGN_STANDS_OUT if baseline else 1.0
-        if abnormal > needed and self._sign(self._risky, baseline) < least_sign:
+        if abnormal > needed and self._sign(self._risky, baseline).times < least_sign:
             abnormal = -_STYLE_MARGIN
         self._style = self._risky if abnormal > needed else "normal"
         aggressive_share = _logistic(self._lead / 2)
         # Speed never outranks inattention, or a known limit could make a trip look attentive.
         if self._style != "inattentive" and self._speed_stands_out:
-            with_speed = evidence.aggressive + _EVIDENCE_PER_SPEEDING * evidence.speeding - doubt
+            with_speed = self._aggressive_with_speed - doubt
             if with_speed > max(abnormal, needed):
                 self._style, abnormal, aggressive_share = "aggressive", with_speed, 1.0
         if amplitudes and self._style != "normal":
-            self._consider_alert(now_s, abnormal, baseline)
+            self._consider_alert(now_s, doubt, baseline)
         p_abnormal = _logistic(abnormal)
         p_aggressive = p_abnormal * aggressive_share
         return Verdict(
@@ -124,43 +133,44 @@ class ModelJudge:
     def _speed_stands_out(self) -> bool:
         return self.evidence.speeding >= _SPEEDING_STANDS_OUT
 
-    def _sign(self, style: str, baseline: Amplitudes | None) -> float:
-        """The amplitude that goes with a risky style, as a multiple of its usual."""
-        now, usual = self.evidence.amplitudes, self._model.usual_amplitudes(baseline)
-        if style == "aggressive":
-            return now.pedals_mps2 / usual.pedals_mps2
-        return now.steering_mps2 / usual.steering_mps2
+    @property
+    def _aggressive_with_speed(self) -> float:
+        return self.evidence.aggressive + _EVIDENCE_PER_SPEEDING * self.evidence.speeding
 
-    def _consider_alert(self, now_s: float, abnormal: float, baseline: Amplitudes | None) -> None:
+    def _sign(self, style: str, baseline: Amplitudes | None) -> _Sign:
+        field = "pedals_mps2" if style == "aggressive" else "steering_mps2"
+        usual = getattr(self._model.usual_amplitudes(baseline), field)
+        is_own = baseline is not None and usual == getattr(baseline, field)
+        return _Sign(getattr(self.evidence.amplitudes, field) / usual, is_own)
+
+    def _consider_alert(self, now_s: float, doubt: float, baseline: Amplitudes | None) -> None:
+        """It goes by the LSTM's score for this very style, so both stages must agree."""
         evidence, style = self.evidence, self._style
         least_mps = _ALERT_FROM_WITH_BASELINE_MPS if baseline else _ALERT_FROM_MPS
         if evidence.weight_s < _ALERT_WEIGHT_S or evidence.speed_mps < least_mps:
             return
-        times = self._sign(style, baseline)
-        is_speeding = style == "aggressive" and self._speed_stands_out
-        if times < _SIGN_STANDS_OUT and not is_speeding:
-            return
-        self.alert_evidence = abnormal - _ALERT_RISE_WITH_BASELINE * bool(baseline)
+        sign = self._sign(style, baseline)
+        if style == "inattentive":
+            if sign.times >= (_OWN_STEERING_ALERTS if sign.is_own else _SIGN_STANDS_OUT):
+                self.alert_evidence = evidence.inattentive - doubt
+        elif sign.times >= _SIGN_STANDS_OUT or self._speed_stands_out:
+            rise = _AGGRESSIVE_RISE_WITH_BASELINE if baseline else 0.0
+            self.alert_evidence = self._aggressive_with_speed - doubt - rise
         if self.alert_evidence > self._model.alert_level and self._policy.is_due(style, now_s):
-            self._policy.offer(style, now_s, self._reason(times, is_speeding, baseline))
+            self._policy.offer(style, now_s, self._reason(sign))
 
-    def _reason(
-        self, times: float, is_speeding: bool, baseline: Amplitudes | None
-    ) -> reasons.Reason:
-        pace, usual = reasons.speed(self.evidence.speed_mps), self._model.usual_amplitudes(baseline)
-        if self._style == "inattentive":
-            is_own = baseline and baseline.steering_mps2 == usual.steering_mps2
-            sign, advice = "steering wandered", "watch the road, or take a break"
-        else:
-            is_own = baseline and baseline.pedals_mps2 == usual.pedals_mps2
-            sign, advice = "sped up and braked", "leave more room, and keep a steadier pace"
-        if times < _SIGN_STANDS_OUT:
+    def _reason(self, sign: _Sign) -> reasons.Reason:
+        pace = reasons.speed(self.evidence.speed_mps)
+        if sign.times < _SIGN_STANDS_OUT:
             return reasons.because("too fast for this road lately, at about ", pace, ": slow down")
-        than = "you usually do" if is_own else "a typical driver"
-        advice = "slow down, and keep a steadier pace" if is_speeding else advice
-        return reasons.because(
-            f"{sign} {times:.1f}× as much as {than}, at about ", pace, f": {advice}"
-        )
+        if self._style == "inattentive":
+            did, advice = "steering wandered", "watch the road, or take a break"
+        else:
+            first = "slow down" if self._speed_stands_out else "leave more room"
+            did, advice = "sped up and braked", f"{first}, and keep a steadier pace"
+        than = "you usually do" if sign.is_own else "a typical driver"
+        words = f"{did} {sign.times:.1f}× as much as {than}, at about "
+        return reasons.because(words, pace, f": {advice}")
 
 
 class HarshEventRule:

@@ -41,7 +41,7 @@ _LSTMS = 10  # one alone varies much with its seed
 _TRAITS_FROM_S = 30  # of evidence: before that, the means are still rough
 _FALSE_ALERTS_PER_HOUR = 1.4  # for one LSTM; the ensemble is steadier, and gives under half
 _EPISODE_S = 900  # about as long as an alert's cool-down
-_LEAST_ALERT_LEVEL = 0.8  # other roads hold surprises that the training roads do not
+_LEAST_ALERT_LEVEL = 1.0  # other roads hold surprises that the training roads do not
 
 
 class Recipe(NamedTuple):
