@@ -23,8 +23,9 @@ def test_every_page_draws_and_fits(page, serve, database, monkeypatch, size):
     report_status(database, monkeypatch, speed_mps=40, long_g=0.1, lat_g=2, style="inattentive")
     url = serve()
     page.set_viewport_size(size)
+    settings = [f"/settings{page}" for page in ("", "/drivers", "/notifications", "/health")]
     charts = {"/trips/1": 4, "/trends": 6, "/impacts/2": 1}
-    for path in (*charts, "/", "/live", "/compare", "/week", "/impacts"):
+    for path in (*charts, "/", "/live", "/compare", "/week", "/impacts", *settings):
         page.goto(url + path)
         expect(page.locator(".uplot canvas")).to_have_count(charts.get(path, 0))
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"], path

@@ -170,9 +170,10 @@ def test_quiet_hours_keep_the_vehicles_time_and_never_silence_a_crash(
 
 
 def test_quiet_hours_are_set_and_cleared(phone, serve, database, password_file):
-    url = serve(password_file=password_file)
+    url = serve({"driving": {"time_zone": "UTC"}}, password_file=password_file)
     sign_in(phone, url)
     phone.goto(f"{url}/settings")
+    expect(phone.locator("main")).to_contain_text("of UTC, and this device that of Europe/Paris")
     for start, end, saved in (
         ("21:30", "", None),
         ("21:30", "06:00", "21:30-06:00"),

@@ -1,5 +1,7 @@
 """The settings page: how driving is judged, what beeps, and the record of changes."""
 
+from datetime import UTC, datetime
+
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -8,7 +10,7 @@ from edge.config.driving import MUTABLE_KINDS
 from edge.errors import EdgeError
 from edge.hardware.beep_requests import request_pattern
 from edge.hardware.patterns import PATTERNS, beats
-from edge.local_time import own_zone_name
+from edge.local_time import Zone, own_zone_name, zone_named
 from edge.web import roles, settings_form
 from edge.web.pages import context
 
@@ -30,6 +32,7 @@ def index(problem: str | None = None) -> str:
         mutable_kinds=MUTABLE_KINDS,
         beats={name: beats(name) for name in PATTERNS},
         box_zone=own_zone_name(),
+        clocks_differ=_clocks_differ(zone_named(config.driving.time_zone), context.reader_zone()),
         problem=problem,
     )
 
@@ -57,3 +60,10 @@ def beep() -> ResponseReturnValue:
 def record() -> str:
     newest_first = recorded_changes(context.config())[::-1]
     return render_template("settings_changes.html", changes=newest_first, words=settings_form.WORDS)
+
+
+def _clocks_differ(vehicles: Zone, readers: Zone) -> bool:
+    """A box is often left on UTC, and its quiet hours would then be some hours out."""
+    now = datetime.now(UTC)
+    offsets = {now.astimezone(zone).utcoffset() for zone in (vehicles, readers)}
+    return readers is not None and len(offsets) > 1
