@@ -3,12 +3,12 @@
 It reads the week's totals and its incidents, as rows, and does no I/O.
 """
 
-import json
 import math
 from collections.abc import Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
 
+from edge import reasons
 from edge.behaviour.levels import levels_for
 from edge.behaviour.score import PART_OF_KIND
 from edge.config.driving import DrivingSettings
@@ -103,12 +103,8 @@ def gravity(incident: Row) -> float:
 
 def _share_over_limit(overspeed: Row) -> float:
     """Its reason holds two speeds, the highest and the limit. 0 if it has no such numbers."""
-    try:
-        parts = json.loads(overspeed["reason_parts"])
-        speeds_mps = [part["speed_mps"] for part in parts if isinstance(part, dict)]
-        return float(max(speeds_mps) / min(speeds_mps) - 1)
-    except (ValueError, KeyError, TypeError, ZeroDivisionError):
-        return 0.0
+    speeds_mps = [mps for mps in reasons.speeds_mps(overspeed["reason_parts"]) if mps > 0]
+    return max(speeds_mps) / min(speeds_mps) - 1 if speeds_mps else 0.0
 
 
 def _repeated_places(worst_first: list[Row], monday_utc_s: float) -> list[RepeatedPlace]:

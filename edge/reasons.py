@@ -61,6 +61,15 @@ def with_street(text: str, road_name: str | None) -> str:
     return f"{what} on {road_name}{word}{how_long}" if road_name and word else text
 
 
+def speeds_mps(parts: str | None) -> list[float]:
+    """The speeds that a stored reason gives, in its order."""
+    try:
+        quantities = [part for part in json.loads(parts or "[]") if isinstance(part, dict)]
+        return [float(part["speed_mps"]) for part in quantities if "speed_mps" in part]
+    except (ValueError, TypeError):
+        return []
+
+
 def _written(parts: Iterable[Part], units: dict[str, _Unit]) -> str:
     words = []
     for part in parts:

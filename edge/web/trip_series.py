@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from edge import reasons
 from edge.incidents import Incident
-from edge.results import STYLES, Second
+from edge.results import STYLES, Event, Second
 from edge.samples import Array
 from edge.units import G_MPS2
 from edge.web import wording
@@ -55,13 +56,10 @@ def rounded(values: Array, decimals: int) -> list[float | None]:
 
 def _drawn(incident: Incident, index: int, start_s: float) -> dict[str, Any]:
     kind, event, beeped = incident.kind, incident.event, bool(incident.beeps_s)
-    # An event knows its own speed, which a crash changes within the second. That of a spell of
-    # speeding is its highest, which may come minutes later.
-    has_speed = event and kind != "overspeed" and wording.is_known(event.speed_mps)
     return {
         "index": index,
         "time_s": incident.time_s - start_s,
-        "speed_mps": event.speed_mps if event and has_speed else None,
+        "speed_mps": _listed_speed_mps(event) if event else None,
         "peak_g": event.peak_g if event and wording.is_known(event.peak_g) else None,
         "letter": wording.letter(kind),
         "name": wording.kind_name(kind),
@@ -69,6 +67,15 @@ def _drawn(incident: Incident, index: int, start_s: float) -> dict[str, Any]:
         "rank": 3 if kind == "impact" else 2 if kind in STYLES else int(beeped),
         "beeped": beeped,
     }
+
+
+def _listed_speed_mps(event: Event) -> float | None:
+    """The speed that its reason gives. A second's own would differ, most of all in a crash."""
+    if event.kind == "overspeed":  # its highest speed may come minutes later
+        return None
+    in_bend = reasons.speeds_mps(event.reason_parts) if event.kind == "harsh_corner" else []
+    speed_mps = in_bend[-1] if in_bend else event.speed_mps
+    return speed_mps if wording.is_known(speed_mps) else None
 
 
 def _stretches(styles: list[str]) -> list[dict[str, Any]]:

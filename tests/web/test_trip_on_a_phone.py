@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.sample_fleet import store_drive
 from edge.results import Alert
+from edge.simulation.demo import demo_drive
 from tests.web.conftest import NARROW, PHONE
 from tests.web.trips import (
     BRAKE,
@@ -66,6 +68,18 @@ def test_a_chosen_impact_reads_as_it_is_listed(phone, serve, database):
     phone.goto(serve() + "/trips/1")
     phone.get_by_role("button", name="Impact 10:02:00").tap()
     expect(phone.locator(".readout")).to_contain_text("10:02:00 · 96 km/h")
+
+
+def test_every_event_of_the_demo_reads_as_it_is_listed(phone, serve, database):
+    store_drive(database, [demo_drive().samples], "demo")
+    phone.goto(serve() + "/trips/1")
+    rows = phone.locator(".moments li", has_text="Harsh").all()
+    assert len(rows) == 5
+    for row in rows:
+        time = re.search(r"\d\d:\d\d:\d\d", row.inner_text())[0]
+        speed = re.findall(r"\d+ km/h", row.inner_text())[-1]
+        row.tap()
+        expect(phone.locator(".readout")).to_contain_text(f"{time} · {speed}")
 
 
 def test_fingers_scrub_and_zoom_and_a_zoomed_chart_follows(phone, serve, database):
