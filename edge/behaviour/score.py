@@ -23,6 +23,7 @@ Parts = dict[str, float | None]
 NORMAL_ABOVE = 70.0
 _KNOWN_LIMITS = ("tagged", "owner")
 _LIMIT_IF_UNKNOWN_KMH = 140.0  # hardly any road that has a limit allows more
+_WEIGHT_IF_UNKNOWN = 0.5  # but this one may have none
 _TOLERANCE_KMH = 3.0
 _MOST_POINTS = 6.0  # one emergency stop may be another's fault
 _HALVING_POINTS_PER_S = 2 / 60
@@ -40,10 +41,11 @@ def event_points(event: Event, levels: Mapping[str, Level]) -> float:
 def speeding_share(second: Second, limit_kmh: float, limit_source: str) -> float:
     """By how much of the limit it is exceeded. One assumed from the kind of road is not held
     against anyone."""
+    weight = 1.0
     if limit_source not in _KNOWN_LIMITS:
-        limit_kmh = _LIMIT_IF_UNKNOWN_KMH
+        limit_kmh, weight = _LIMIT_IF_UNKNOWN_KMH, _WEIGHT_IF_UNKNOWN
     over_kmh = second.speed_mps * KMH_PER_MPS - limit_kmh - _TOLERANCE_KMH
-    return over_kmh / limit_kmh if over_kmh > 0 and not second.estimated else 0.0
+    return weight * over_kmh / limit_kmh if over_kmh > 0 and not second.estimated else 0.0
 
 
 class ScoreTally:

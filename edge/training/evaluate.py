@@ -56,7 +56,7 @@ def report(trials: Sequence[Trial], models: HeldOut) -> Iterator[str]:
     spread = ", ".join(f"{name} {macro_f1(own):.2f}" for name, own in by_driver.items())
     yield f"  live macro-F1: {macro_f1(trials):.3f} ({spread})"
     whole = [trial for trial in trials if trial.drive.label("style") != UNKNOWN]
-    right = sum(bool(t.trip) and t.trip.style == t.drive.label("style") for t in whole)
+    right = sum(t.trip is not None and t.trip.style == t.drive.label("style") for t in whole)
     yield f"  trips right: {right} of {len(whole)}"
     if hours := sum((trial.truth == "normal").sum() for trial in trials) / 3600:
         beeps = [kind for trial in trials for kind in trial.alerts_during("normal")]

@@ -97,7 +97,7 @@ def test_one_emergency_stop_does_not_fail_a_short_trip_but_seven_do():
     [
         (139, nan, "none", None),
         (80, 50, "assumed", None),
-        (178, nan, "none", 50),
+        (213, nan, "none", 50),
         (200, inf, "tagged", 100),
         (52, 50, "tagged", 100),
         (103, 80, "owner", 50),

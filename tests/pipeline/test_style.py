@@ -54,7 +54,8 @@ def test_the_demo_is_calm_then_aggressive_then_weaving():
 def test_speed_counts_only_against_a_limit(kmh, limit_kmh, style):
     limits = SpeedLimits(any_road_kmh=limit_kmh)
     outcome = judge_script([Stretch(200)], SLOW, kmh / 3.6, models=MODELS, speed_limit=limits)
-    assert (outcome.trips[0].style, "aggressive" in outcome.beeps) == (style, style != "normal")
+    assert outcome.trips[0].style == style
+    assert ("aggressive" in outcome.beeps) == (limit_kmh == 80)  # with none known, it may be legal
 
 
 def test_a_limit_does_not_turn_inattention_into_anything_else():
