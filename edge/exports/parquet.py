@@ -73,10 +73,10 @@ class ParquetTable:
             if not path.name.startswith(f"{self.name}-"):
                 raise EdgeError(f"{folder} holds another table: give {self.name} its own folder")
         placed: dict[str, Path] = {}
-        for path, batch in self._by_file(trips, folder):
-            uuids = [trip["uuid"] for trip in batch]
+        for path, its_trips in self._by_file(trips, folder):
+            uuids = [trip["uuid"] for trip in its_trips]
             path.parent.mkdir(mode=0o700, exist_ok=True)
-            self._rewrite(path, uuids, self._groups(db, batch))
+            self._rewrite(path, uuids, self._groups(db, its_trips))
             placed |= dict.fromkeys(uuids, path)
         # Since the last export, a trip may have learnt its date or been given to another vehicle.
         for path in folder.glob(_FILES):

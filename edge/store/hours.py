@@ -62,8 +62,8 @@ def by_day(db: Database, settings: DrivingSettings, period: Period) -> list[Day]
     condition, values = listing.where(period.roughly())
     sql = (
         f"SELECT driver, {VEHICLE} AS vehicle, start_utc_s, duration_s, time_zone, night_s,"
-        f" coalesce(driving_s, duration_s) AS driving_s, standing_s FROM {TRIPS} WHERE {condition}"
-        " AND start_utc_s NOTNULL"
+        " coalesce(driving_s, duration_s) AS driving_s, standing_s, waited_s"
+        f" FROM {TRIPS} WHERE {condition} AND start_utc_s NOTNULL"
     )
     parts: defaultdict[tuple[date, str, str], list[Day]] = defaultdict(list)
     for trip in select(db, sql, values):
@@ -124,6 +124,7 @@ def _split_at_midnight(trip: Row, settings: DrivingSettings) -> Iterator[Day]:
         return sum(max(0, min(to_s, dawn_s) - max(from_s, dusk_s)) for dusk_s, dawn_s in nights)
 
     day, from_s, all_night_s = start.date(), start_s, night_between(start_s, end_s)
+    waited_s = trip["waited_s"] or 0  # before the start, and so on the first day
     while from_s < end_s:
         to_s = min(midnight_utc_s(day + DAY, zone), end_s)
         share = (to_s - from_s) / trip["duration_s"]
@@ -132,7 +133,8 @@ def _split_at_midnight(trip: Row, settings: DrivingSettings) -> Iterator[Day]:
             day=day,
             driving_s=whole.driving_s * share,
             night_s=whole.night_s and whole.night_s * night_share,
-            standing_s=whole.standing_s and whole.standing_s * share,
+            standing_s=whole.standing_s
+            and (whole.standing_s - waited_s) * share + waited_s * (day == start.date()),
         )
         day, from_s = day + DAY, to_s
 

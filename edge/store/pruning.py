@@ -5,7 +5,7 @@ import shutil
 from edge.config.storage import StorageSettings
 from edge.store.sql import PAGE_BYTES, Database, scalar, transaction
 
-_BATCHES_AT_ONCE = 8  # erased pages pass through the log, which needs room too
+_ROWS_AT_ONCE = 8  # erased pages pass through the log, which needs room too
 
 
 def shortfall_bytes(db: Database, settings: StorageSettings) -> float:
@@ -24,10 +24,10 @@ def prune(db: Database, wanted_bytes: float) -> int:
     oldest = "SELECT id, trip_id, length(imu) + length(fixes) FROM raw_samples ORDER BY id LIMIT ?"
     freed = 0
     with transaction(db):
-        for batch_id, trip_id, size in db.execute(oldest, (_BATCHES_AT_ONCE,)).fetchall():
+        for row_id, trip_id, size in db.execute(oldest, (_ROWS_AT_ONCE,)).fetchall():
             if freed >= wanted_bytes:
                 break
-            db.execute("DELETE FROM raw_samples WHERE id = ?", (batch_id,))
+            db.execute("DELETE FROM raw_samples WHERE id = ?", (row_id,))
             db.execute("UPDATE trips SET raw_pruned = 1 WHERE id = ?", (trip_id,))
             freed += size
     return freed

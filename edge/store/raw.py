@@ -12,7 +12,7 @@ from edge.store.sql import Database, Row
 
 
 def trip_blocks(db: Database, trip: Row) -> Iterator[Block]:
-    """A trip's samples on its own clock, a stored batch at a time. Refused if any were pruned."""
+    """A trip's samples on its own clock, a stored row at a time. Refused if any were pruned."""
     if trip["summary_only"]:
         raise EdgeError(f"trip {trip['id']} came as a summary: import its box's database first")
     if trip["raw_pruned"]:
@@ -42,14 +42,14 @@ def impact_imu(db: Database, impact_id: int) -> Array:
 
 
 def _blocks(db: Database, trip_id: int) -> Iterator[Block]:
-    # Batches may overlap a little, as one sensor runs ahead of the other. A block is complete up
+    # Rows may overlap a little, as one sensor runs ahead of the other. A block is complete up
     # to where the earliest of the later ones starts.
     sql = """
         SELECT id, coalesce(min(start_s) OVER (ORDER BY id DESC ROWS BETWEEN UNBOUNDED PRECEDING
             AND 1 PRECEDING), max(end_s) OVER ())
         FROM raw_samples WHERE trip_id = ? ORDER BY id
     """
-    for batch_id, until_s in db.execute(sql, (trip_id,)).fetchall():
+    for row_id, until_s in db.execute(sql, (trip_id,)).fetchall():
         blobs = "SELECT imu, fixes FROM raw_samples WHERE id = ? AND trip_id = ?"
-        imu, fixes = db.execute(blobs, (batch_id, trip_id)).fetchone()
+        imu, fixes = db.execute(blobs, (row_id, trip_id)).fetchone()
         yield Block(unpack_imu(imu), unpack_fixes(fixes), until_s)

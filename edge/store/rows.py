@@ -72,8 +72,9 @@ def select_trips(db: Database, columns: str, uuids: Sequence[str] | None) -> lis
 
 def revise(db: Database, trip_id: int, values: Row) -> None:
     """Change a trip's row, as a new revision."""
-    revision = scalar(db, "SELECT revision FROM trips WHERE id = ?", (trip_id,))
-    if values.get("start_utc_s") is not None:
+    sql = "SELECT revision, sort_utc_s FROM trips WHERE id = ?"
+    revision, sort_utc_s = db.execute(sql, (trip_id,)).fetchone()
+    if values.get("start_utc_s") not in (None, sort_utc_s):  # setting it rewrites an index page
         values = values | {"sort_utc_s": values["start_utc_s"]}
     update(db, "trips", trip_id, values | {"revision": revision + 1})
 

@@ -21,9 +21,7 @@ class _Held:
     trip: Trip
     clock_offset_s: float = 0.0
     unfiled: TripData = field(default_factory=TripData)
-    uncommitted: TripData = field(
-        default_factory=TripData
-    )  # the part that is not in the journal either
+    uncommitted: TripData = field(default_factory=TripData)  # not in the journal either
     filed: Trip | None = None  # the summary that the tables hold
     journal_key: str | None = None
     slots_used: int = 0

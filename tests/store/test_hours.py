@@ -114,7 +114,7 @@ def test_standing_counts_stops_and_the_wait_before_a_trip_even_after_a_power_cut
 
 
 def test_a_night_drive_is_split_at_the_vehicles_midnight(path, edge):
-    hours = {"driving_s": 5 * HOUR_S, "night_s": 4 * HOUR_S, "standing_s": 0}
+    hours = {"driving_s": 5 * HOUR_S, "night_s": 4 * HOUR_S, "standing_s": 900, "waited_s": 900}
     place = {"time_zone": "Europe/Berlin"}
     late = trip(0, start_utc_s=utc_s("2026-06-01T21:00"), end_s=100 + 5 * HOUR_S, **hours, **place)
     hours = {"driving_s": 360, "night_s": 0, "standing_s": 1800}
@@ -122,7 +122,7 @@ def test_a_night_drive_is_split_at_the_vehicles_midnight(path, edge):
     store(path, trip(2, start_utc_s=None))
     rows = list(csv.reader(io.StringIO(edge("hours", "-o", "-"))))[1:]
     assert [[row[0], *row[3:]] for row in rows] == [
-        ["2026-06-01", "3.0", "2.0", "0.0"],
+        ["2026-06-01", "3.0", "2.0", "0.25"],
         ["2026-06-02", "2.1", "2.0", "0.5"],
     ]
     assert "driven that day 2:06:00" in edge("trips", 2)
