@@ -107,21 +107,21 @@ class FifoReader:
         ax, ay, az, gx, gy, gz = frames[-1]
         if ax == ay == az == gx == gy == gz:  # an empty FIFO or a loose wire repeats one byte
             raise DeviceFault(GARBLED)
-        is_due = now_s - self._checked_s > _CHECK_SETTINGS_S
+        must_check = now_s - self._checked_s > _CHECK_SETTINGS_S
         for ax, ay, az, _, _, _ in frames:
             if math.hypot(ax, ay, az) > self._jolt_counts:
                 # A range that changed by itself would pass for a violent force.
-                self.jolted_s, is_due = now_s, True
-        if is_due:
+                self.jolted_s, must_check = now_s, True
+        if must_check:
             self.chip.check_settings()
             self._checked_s = now_s
         previous_s, newest_s = self.timer.span_s(len(frames), counted_s, now_s)
         self._recent += frames
         del self._recent[:-_STUCK_FRAMES]
-        has_gyro = not self.gyro_is_stuck
-        if self.gyro_is_stuck or self._hold_until_s < math.inf:
+        gyro_was_stuck = self.gyro_is_stuck
+        if gyro_was_stuck or self._hold_until_s < math.inf:
             self._find_stuck_axes()
-        if self._held:
+        if self._held:  # they go out with these, or are held on with them
             frames, previous_s, self._held = self._held + frames, self._before_held_s, []
         if self._looks_stuck():
             self._hold_until_s = min(self._hold_until_s, now_s + _LONGEST_HOLD_S)
@@ -130,10 +130,8 @@ class FifoReader:
                 return None
         else:
             self._hold_until_s = math.inf
-        step_s, has_gyro = (
-            (newest_s - previous_s) / len(frames),
-            has_gyro and not self.gyro_is_stuck,
-        )
+        step_s = (newest_s - previous_s) / len(frames)
+        has_gyro = not (gyro_was_stuck or self.gyro_is_stuck)
         return Burst(self.chip, frames, previous_s + step_s, step_s, has_gyro)
 
     def _start(self) -> float:
@@ -164,7 +162,8 @@ class FifoReader:
         frames = chip.read_frames(count)
         read_s = self._clock.now()
         # It may also have filled up between the count and the read.
-        if read_s - self._emptied_s > chip.fifo_frames * chip.period_s:
+        room = chip.fifo_frames + (count if chip.is_read_frame_by_frame else 0)
+        if read_s - self._emptied_s > room * chip.period_s:
             raise DeviceFault(OVERFLOWED)
         self._emptied_s = before_s
         is_prompt = after_s - before_s < 2 * chip.period_s

@@ -33,6 +33,7 @@ class FakeBus:
         self.open_errno: int | None = None
         self.owned_by_kernel: set[int] = set()
         self.is_wedged = False
+        self.byte_s = 0.0  # how long the wire takes: 9e-5 at 100 kHz
         self.transfers = 0
 
     def open(self, number: int) -> "FakeBus":
@@ -46,15 +47,21 @@ class FakeBus:
     def read_i2c_block_data(self, address: int, register: int, length: int) -> list[int]:
         if length > 32:
             raise ValueError("Desired block length over 32 bytes")
-        return list(self._select(address).read(register, length))
+        return list(self._read(self._select(address), register, length))
 
     def write_byte_data(self, address: int, register: int, value: int) -> None:
         self._select(address).write(register, value)
 
     def i2c_rdwr(self, write: i2c_msg, read: i2c_msg) -> None:
         (register,) = bytes(write)
-        data = self._reach(read.addr).read(register, read.len)
+        data = self._read(self._reach(read.addr), register, read.len)
         ctypes.memmove(read.buf, data, read.len)
+
+    def _read(self, device: Device, register: int, length: int) -> bytes:
+        data = device.read(register, length)
+        if self.byte_s:
+            self._clock.sleep((length + 3) * self.byte_s)  # with two addresses and the register
+        return data
 
     def _select(self, address: int) -> Device:
         if address in self.owned_by_kernel:  # the kernel checks this for SMBus calls only

@@ -69,6 +69,7 @@ def test_no_fault_of_the_imu_gives_an_event(db, chip):
 
 def test_parked_and_polled_at_its_slowest_it_loses_no_sample_to_a_late_wake_up(db, chip):
     with installed_box([drive([Stretch(40)], SENSORS).samples], db, chip=chip) as box:
+        box.rig.bus.byte_s = 9e-5  # at a Pi's default of 100 kHz
         box.run_until(10)
         imu, fetch, late_s = box.daemon.imu, box.daemon.imu.fetch, cycle((0, 0.12))
         imu.fetch = lambda: (box.rig.clock.sleep(next(late_s)), fetch())

@@ -35,6 +35,7 @@ class Lsm9ds1(StChip):
     fifo_frames = 31
     mps2_per_count = 0.000732 * G_MPS2  # not twice the ±8 g range's, as on other chips
     z_sign = -1
+    is_read_frame_by_frame = True
 
     def __init__(self, registers: Registers, identity: int) -> None:
         super().__init__(registers, identity)
