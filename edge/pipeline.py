@@ -38,6 +38,7 @@ from edge.motion.fusion import FusedSecond, Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S, step_of
 from edge.results import UNKNOWN, Alert, Event, ImpactTrace, Motion, Results, Stint, Trip
 from edge.samples import NO_IMU, TIME, Block
+from edge.trips.estimates import Estimates
 from edge.trips.impacts import BEFORE_S, ImpactRecorder, Piece
 from edge.trips.raw import RawBuffer
 from edge.trips.tally import Tally
@@ -69,6 +70,7 @@ class Pipeline:
         self._events = EventDetector(settings, self._policy)
         self._follower = Follower(road_map)
         self._addresses = EventAddresses()
+        self._estimates = Estimates()
         self._limits = Limits(settings.speed_limit)
         self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
         self._breaks = BreakReminder(settings.hours, self._policy)
@@ -188,13 +190,13 @@ class Pipeline:
         self._note_impact(self._impacts.finish(end_s, self._fusion), end_s)
         self._trace_impacts(results, inf)
         self._alerts += self._take_alerts(results, self._fusion.gps.utc_offset_s)
-        self._trips.finish(self._events.events, self._alerts)
+        self._trips.finish(list(map(self._completed, self._events.events)), self._alerts)
         results.trips += self._trips.drain()
         return results
 
     def _take_alerts(self, results: Results, utc_offset_s: float) -> list[Alert]:
         alerts = [
-            alert
+            self._estimates.alert(alert)
             for alert in self._policy.alerts
             if not is_silenced(alert.kind, alert.time_s + utc_offset_s, self._settings)
         ]
@@ -212,6 +214,7 @@ class Pipeline:
     def _queue(self, fused: FusedSecond) -> None:
         """Features cost less for many seconds at once, so seconds wait for the block's end."""
         self._steps += [_NO_MOTION] * (STEPS_PER_S - len(fused.steps)) + fused.steps
+        self._estimates.add(fused.measured)
         self._unjudged.append((fused, self._events.events, self._alerts))
         self._events.events, self._alerts = [], []
 
@@ -253,7 +256,7 @@ class Pipeline:
             if match.bends and self._settings.bend_warning:
                 warn_of_bends(second, match.bends, self._policy)
             self._addresses.second = second
-            events[:] = map(self._addresses.placed, events)
+            events[:] = map(self._completed, events)
             if self._trips.is_driving:
                 self._breaks.add_moving(second)
             if self._policy.alerts:
@@ -266,6 +269,9 @@ class Pipeline:
             self._trips.add(Moment(second, events, alerts, fused.gaps), movement)
         self._steps, self._unjudged = [], []
         self._trace_impacts(results, results.motion[-1].time_s)
+
+    def _completed(self, event: Event) -> Event:
+        return self._addresses.placed(self._estimates.event(event))
 
     def _follow(self, fused: FusedSecond) -> Match:
         if self.road_map is not self._follower.map and not self._trips.tally:
@@ -293,7 +299,7 @@ class Pipeline:
                 results.impacts.append(self._impact_trace(piece, update.trip.uuid, offset_s))
 
     def _impact_trace(self, piece: Piece, trip_uuid: str | None, offset_s: float) -> ImpactTrace:
-        event = self._addresses.placed(piece.event)
+        event = self._completed(piece.event)
         piece.imu[:, TIME] += offset_s
         return ImpactTrace(
             uuid=self._uuid(f"impact {event.time_s}"),

@@ -74,6 +74,7 @@ class Second(NamedTuple):
     limit_source: str = "none"  # or "tagged", "owner" or "assumed"
     steering_mps2: float = nan  # amplitudes to learn baselines from; NaN off the open road
     pedals_mps2: float = nan
+    outage_top_mps: float = nan  # estimated: the top speed within a GPS outage that just ended
 
 
 class Event(NamedTuple):
@@ -94,6 +95,7 @@ class Event(NamedTuple):
     overturned: bool | None = None
     address: Located[str | None] = None  # from the map, as "Wiesenstraße, Neureut"
     road_name: Located[str | None] = None  # that `reason` is about; see reasons.with_street
+    speed_estimated: bool = False  # `speed_mps` is dead-reckoned
 
 
 class Alert(NamedTuple):
@@ -162,6 +164,7 @@ class Trip:
     night_s: int | None = None  # of the driving
     standing_s: int | None = None  # with the box on: at stops, and the wait before the trip
     waited_s: int | None = None  # that wait, since the box started or the last trip ended
+    max_speed_estimated: bool = False  # it was reached while the GPS was out
 
     @property
     def is_open(self) -> bool:

@@ -110,13 +110,14 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
     spells = [f"{style} {elapsed(s)}" for style, s in trip["style_seconds"].items() if s]
     has_crash = any(event["severity"] in (CRASH, SERIOUS) for event in trip["events"])
     score = "withheld, after a crash" if has_crash else number(trip["score"], ".0f")
+    top_speed = number(trip["max_speed_kmh"], ".0f", " km/h")
     facts = [
         ("Score", score + _bracketed(parts)),
         ("Style", trip["style"] + _bracketed(spells)),
         ("Road", trip["road"]),
         ("Driver", driver_text(trip) + _bracketed(_driver_notes(trip))),
         ("Propensity", trip["propensity"]),
-        ("Top speed", number(trip["max_speed_kmh"], ".0f", " km/h")),
+        ("Top speed", top_speed + " (estimated)" * trip["max_speed_estimated"]),
     ]
     if trip["map"]:
         facts.append(("Map", trip["map"]["credit"]))

@@ -16,6 +16,7 @@ from edge.motion.coverage import Coverage
 from edge.motion.gps import CREEP_MPS, MOVING_MPS, GpsTrack
 from edge.motion.inertial import Inertial, Signals
 from edge.motion.mount import DEFAULT_LAG_S
+from edge.motion.outage import Outage, Reading
 from edge.motion.rest import Rest
 from edge.motion.speed import SpeedEstimator
 from edge.motion.steps import STEP_S, STEPS_PER_S, StepAverager, step_of
@@ -24,6 +25,7 @@ from edge.samples import Array, Block, Fix
 
 _HOLD_S = 0.4  # a slow IMU's sample is used for this long
 _BRIEF_IMU_GAP_S = 3  # in a shorter one, the GPS's late accelerations would repeat a manoeuvre
+_FRESH_FIX_S = 1.5
 _STALE_FIX_S = 0.5  # it was handed over too late to be placed in time
 # Steps since a sensor was last heard, in which a trip ends: at a stop, and in a tunnel.
 _TIME_OUTS = tuple(
@@ -61,6 +63,7 @@ class Fusion:
         self.inertial = Inertial(calibration, self._speed, self.gps)
         self._averager = StepAverager()
         self._rest = Rest()
+        self._outage = Outage()
         self._fixes: deque[Fix] = deque()
         self._next_step: int | None = None
         self._heard_step = 0
@@ -225,6 +228,8 @@ class Fusion:
             estimated=estimated,
             speed_from_positions=self.gps.speed_from_positions,
         )
+        if (top_mps := self._outage_top_mps(measured)) > 0:
+            measured = measured._replace(outage_top_mps=top_mps)
         felt = has_imu and inertial.activity.driving and not self._rest.at_rest
         return FusedSecond(
             measured,
@@ -236,6 +241,16 @@ class Fusion:
             self.gps.last_fix,
             steps,
         )
+
+    def _outage_top_mps(self, second: Second) -> float:
+        inertial, fix = self.inertial, self.gps.last_fix
+        if fix is None or inertial.calibration is None or second.speed_from_positions:
+            return nan
+        waited_s = second.time_s - fix.time_s
+        has_fix = waited_s < _FRESH_FIX_S and not (second.estimated or isnan(second.speed_mps))
+        age_s = waited_s + inertial.calibration.gps_lag_s - 0.5  # to the middle of the second
+        rate_mps3 = inertial.slope_rate_mps3 if self.coverage.imu_fast else nan
+        return self._outage.add(Reading(second, inertial.force_mps2, rate_mps3, age_s), has_fix)
 
 
 def _mean(values: Sequence[float]) -> float:

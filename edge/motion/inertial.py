@@ -71,6 +71,7 @@ class Inertial:
         self.jolted = False  # the newest step was violent enough to look for an impact
         self.roughness_mps2 = 0.0  # how much the road shakes the steps' forward force
         self.level_mps2 = 0.0  # the usual vertical force, less gravity: the sensor's offset
+        self.force_mps2 = self.slope_rate_mps3 = nan  # forward: the last second's, if trusted
         self.rows: list[tuple[float, ...]] = []  # this second's steps with a sample
         self._speed, self._gps = speed, gps
         self._gyro = GyroBias()
@@ -163,6 +164,7 @@ class Inertial:
     def second(self, now_s: float, speed_mps: float) -> tuple[Scatter, bool]:
         """The slow work on a second of samples. Gives their scatter, and if there is a gyro."""
         rows, self.rows = self.rows, []
+        self.force_mps2 = self.slope_rate_mps3 = nan
         if len(rows) < _FEWEST_STEPS:
             self._speed.second(now_s, nan, nan, False)
             return Scatter(nan, nan, nan), False
@@ -178,6 +180,7 @@ class Inertial:
         slope_rate = -G_MPS2 * (pitch_rps - gyro.pitch_rps) if gyro.pitch_known else nan
         self._speed.second(now_s, forward if self.mount_ready else nan, slope_rate, activity.still)
         if self.trusted and gyro.yaw_known:
+            self.force_mps2, self.slope_rate_mps3 = forward, slope_rate
             self._speed.measure_bend(now_s, left - self._side_offset_mps2, yaw_rps - gyro.yaw_rps)
         if not isnan(yaw_rps) and now_s > self._handled_until_s:
             filtered = self.mount_ready and gyro.pitch_known

@@ -90,6 +90,16 @@ def outage_errors_mps(drive: Reference, length_s: float) -> Array:
     return errors_mps
 
 
+def top_speed_errors_mps(drive: Reference, length_s: float) -> Array:
+    """For outages that begin 5 s apart, and each hide the drive's fastest moment."""
+    fastest_s, tops_mps = drive.time_s[drive.speed_mps.argmax()], []
+    for start_s in np.arange(fastest_s - length_s + 5, fastest_s, 5):
+        spoilt = without_fixes(drive.samples, [start_s], length_s)
+        trips = run_pipeline([spoilt], drive.calibration, Models()).trips
+        tops_mps.append(max(trip.max_speed_mps or 0 for trip in trips))
+    return np.asarray(np.array(tops_mps) - drive.speed_mps.max())
+
+
 def acceleration_rmse_mps2(drive: Reference) -> float:
     """Of each second's mean, once the filter has had 5 s to find the slope."""
     fused = fuse(drive.samples, drive.calibration)
@@ -133,6 +143,11 @@ def _town(town: Reference) -> Iterator[str]:
     true_m = (town.speed_mps[1:] * np.diff(town.time_s)).sum()
     ours_m = sum(trip.distance_m or 0 for trip in trips)
     yield f"  town, distance: {ours_m / 1000:.2f} km of {true_m / 1000:.2f}"
+    errors_kmh = top_speed_errors_mps(town, 60) * KMH_PER_MPS
+    yield (
+        f"  town, top speed within 60 s without GPS, over {len(errors_kmh)} outages: within 4 km/h "
+        f"in {(abs(errors_kmh) < 4).sum()}; off by {min(errors_kmh):+.1f} to {max(errors_kmh):+.1f}"
+    )
 
 
 def _motorway_mounts(trips: Sequence[Path]) -> Iterator[str]:

@@ -144,6 +144,7 @@ class Tally:
             end_position=self.end_position,
             distance_m=self._distance_m,
             max_speed_mps=self._top_speed.at_least(distance_m / max(self.end_s - self.start_s, 1)),
+            max_speed_estimated=self._top_speed.is_estimated,
             estimated_distance_m=None if self._distance_m is None else self._estimated_m,
             start_estimated=self._start_estimated,
             score=score,

@@ -55,6 +55,46 @@ def test_dead_reckoning_is_marked_and_raises_neither_top_speed_nor_overspeed():
     assert (min(estimated_s), max(estimated_s)) == pytest.approx((43, 76), abs=3)
 
 
+def test_an_event_says_when_its_speed_is_dead_reckoned():
+    brake = Stretch(2, long_mps2=-5)
+    script = [Stretch(30), brake, Stretch(20), brake, Stretch(20)]
+    outcome = judge_script(script, BOX, 30, without_gps(40, 65))
+    assert [event.speed_estimated for event in outcome.events] == [False, True]
+    for reported in (outcome.events, outcome.results.alerts):
+        assert [r.reason.endswith("km/h (speed estimated)") for r in reported] == [False, True]
+
+
+SPRINT = [
+    Stretch(45),
+    Stretch(12, long_mps2=1, slope=0.06),
+    Stretch(10, lat_mps2=1.5),
+    Stretch(8, long_mps2=-1.5, slope=-0.05),
+    Stretch(40),
+]
+
+
+def test_a_top_speed_within_an_outage_is_worked_out_afterwards_and_marked():
+    (trip,) = judge_script(SPRINT, BOX, 12, without_gps(40, 95)).trips
+    assert 24 - 4 / 3.6 < trip.max_speed_mps < 24
+    assert trip.max_speed_estimated
+    assert not judge_script(SPRINT, BOX, 12, without_gps(80, 100)).trips[0].max_speed_estimated
+
+
+@pytest.mark.parametrize("imu_hz", [10, 50])
+def test_hills_within_an_outage_make_no_top_speed(imu_hz):
+    hills = [Stretch(10, slope=0.08), Stretch(20, slope=-0.08), Stretch(10, slope=0.08)]
+    script = [Stretch(45), *hills, Stretch(30)]
+    (trip,) = judge_script(script, Sensors(imu_hz=imu_hz), 15, without_gps(40, 95)).trips
+    assert trip.max_speed_mps < 15.5
+
+
+def test_a_real_drives_top_speed_survives_an_outage(real_data):
+    from edge.training.motion import Reference, top_speed_errors_mps
+
+    errors_kmh = top_speed_errors_mps(Reference.read(real_data / "drives", "town"), 60) * 3.6
+    assert errors_kmh.max() < 4 and np.median(errors_kmh) > -4
+
+
 def test_a_wrong_slope_does_not_run_away_with_the_estimate():
     slow = Sensors(imu_hz=10)
     script = [Stretch(60), Stretch(38, slope=0.08)]
