@@ -78,7 +78,7 @@ def add(db: Database, copy: Copy, local: Row) -> None:
         if field.label_kind and (labels := copy.version(field)):
             history.write_labels(db, field, stored, labels.value)
     for name, known in copy.histories.items():
-        history.save(db, stored["uuid"], name, History(known.ids))
+        history.save(db, copy.row["uuid"], name, History(known.ids))
     _copy_reports(db, copy, stored, (Event, Alert, Gap))
     if copy.source and not copy.row["summary_only"]:
         _copy_seconds(db, copy.source, copy.row, stored)

@@ -16,7 +16,7 @@ Row = dict[str, Any]  # keyed by column
 
 PAGE_BYTES = 2048  # a commit writes whole pages, and a second of samples fits in one of these
 BUSY_TIMEOUT_S = 10.0
-LOG_LIMIT_BYTES = 2_000_000  # the write-ahead log is moved into the file when it passes this
+LOG_LIMIT_BYTES = 4_000_000  # the write-ahead log is moved into the file when it passes this
 _TURN_S = 0.5
 _BETWEEN_TURNS_S = 0.12  # a writer that waits looks at the lock every 0.1 s
 
