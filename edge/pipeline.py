@@ -159,7 +159,7 @@ class Pipeline:
             results.motion.append(motion)
             detect(motion, fusion)
             remember(motion)
-            if inertial.jolted or impacts.episode:
+            if inertial.jolted or impacts.is_watching:
                 self._note_impact(impacts.step(motion.time_s, fusion), motion.time_s)
             if policy.alerts:
                 self._alerts += self._take_alerts(results, fusion.gps.utc_offset_s)

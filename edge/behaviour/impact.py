@@ -3,6 +3,7 @@
 To an accelerometer, a car that leaves the road looks like a box that falls off its mount: it goes
 light, tips, and is hit. So the blows only raise the question, and what the vehicle does next
 answers it. If it drives on, there was no crash. If it stops or slows to match the blow, there was.
+A driver who was hit may roll on to the verge, so a stop soon after a collision counts too.
 Where nothing tells, because the GPS or the power is gone, the size of the blow decides.
 """
 
@@ -58,6 +59,7 @@ class Impact(NamedTuple):
     direction: str | None
     overturned: bool | None
     reason: Reason
+    may_pull_up: bool  # no crash so far, but it is one if the vehicle stops soon
 
 
 class _Finding(NamedTuple):
@@ -81,6 +83,7 @@ def judge_impact(
     knows_forward: bool,
     is_over: bool,
     is_kept: bool,
+    has_pulled_up: bool = False,
 ) -> Impact | None:
     """None if there is nothing worth keeping, unless it `is_kept` already.
 
@@ -88,7 +91,10 @@ def judge_impact(
     """
     signs = _Signs(trace, start_s, before_mps)
     aftermath = aftermath_of(fixes, start_s, before_mps)
-    if before_mps < _STANDING_MPS:
+    finding: _Finding | None
+    if has_pulled_up:
+        finding = _Finding(is_crash=True, is_event=True, is_sure=True)
+    elif before_mps < _STANDING_MPS:
         finding = _while_standing(signs, is_over)
     else:
         finding = _by_the_gps(signs, aftermath, is_over) or _by_the_imu(signs, is_over)
@@ -114,6 +120,7 @@ def judge_impact(
         direction=_direction(worst, knows_forward) if worst else None,
         overturned=signs.overturned if finding.is_crash else False,
         reason=because("the box fell or was struck; the vehicle shows no sign of a crash"),
+        may_pull_up=not finding.is_crash and _may_pull_up(signs, aftermath),
     )
     return impact if is_dismissed else impact._replace(reason=_reason(impact, signs))
 
@@ -229,6 +236,14 @@ def _bears_out(aftermath: Aftermath, signs: _Signs) -> bool:
         return True
     stopped_it = signs.delta_v_mps > aftermath.before_mps / 2
     return aftermath.has_stopped and (signs.is_collision or stopped_it)
+
+
+def _may_pull_up(signs: _Signs, aftermath: Aftermath | None) -> bool:
+    """A blow from the side leaves the speed as it was. One sample of a slow logger cannot show a
+    collision's length, so there the speed has to have changed."""
+    is_glimpsed = any(b.is_coarse and b.is_level and not b.follows_fall for b in signs.blows)
+    has_changed = aftermath is not None and aftermath.changed_mps >= _CRASH_MPS
+    return signs.is_hard_collision or (is_glimpsed and has_changed and not signs.box_moved)
 
 
 def _severity(signs: _Signs, aftermath: Aftermath | None) -> str:

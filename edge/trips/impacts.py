@@ -2,11 +2,13 @@
 
 Most jolts are potholes, and pass without a record. Once something might be a crash, the 10 s before
 it are handed over at once, since the power may not last. The rest follows each second, with the
-verdict as it then stands, until 5 s after the last blow.
+verdict as it then stands, until 5 s after the last blow. A knock that felt like a collision stays
+in doubt for longer, and becomes a crash if the vehicle pulls up.
 """
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from math import inf, isnan, nan
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from edge.behaviour.impact import TIPS_FOR_S, Impact, first_sign_s, judge_impact
 from edge.motion.fusion import Fusion
 from edge.motion.steps import STEP_S, STEPS_PER_S
 from edge.results import IMPACT_SEVERITIES, KNOCK, Event, Motion
-from edge.samples import Array
+from edge.samples import NO_IMU, Array
 from edge.trips.raw import RawBuffer
 
 BEFORE_S = 10.0
@@ -25,6 +27,8 @@ _CONTEXT_S = 4.0  # of samples before a blow, that judging it needs
 _BLOW_S = 0.3  # after a jolt, every step is looked at for this long
 _WARY_S = 3.0  # and every second for this long, as a vehicle may be going over
 _LONGEST_S = 30.0
+_PULLS_UP_WITHIN_S = 45.0  # of the blow: enough to cross a motorway to its hard shoulder
+_PULLED_UP_MPS = 2.0
 
 
 class Piece(NamedTuple):
@@ -34,6 +38,13 @@ class Piece(NamedTuple):
     event: Event
     is_sure: bool
     imu: Array
+
+
+class _Doubt(NamedTuple):
+    """An episode that is over, with its two possible verdicts."""
+
+    if_driven_on: Event
+    if_pulled_up: Event
 
 
 @dataclass
@@ -54,21 +65,47 @@ class ImpactRecorder:
     def __init__(self, raw: RawBuffer) -> None:
         self.pieces: list[Piece] = []  # the caller empties it
         self.recent: deque[Motion] = deque(maxlen=round(BEFORE_S * STEPS_PER_S))  # and fills this
-        self.episode: _Episode | None = None
+        self.is_watching = False
+        self._episode: _Episode | None = None
+        self._doubt: _Doubt | None = None
         self._raw = raw
         self._done_until_s = -inf
 
     @property
     def needs_raw_from_s(self) -> float:
-        return self.episode.from_s - BEFORE_S - 1 if self.episode else inf
+        return self._episode.from_s - BEFORE_S - 1 if self._episode else inf
 
     def step(self, now_s: float, fusion: Fusion) -> Event | None:
-        """Call while the IMU is `jolted`, or in an `episode`. Gives the event if new or changed."""
-        inertial, episode = fusion.inertial, self.episode
+        """Call while the IMU is `jolted`, or this `is_watching`. Gives an event that changed."""
+        is_busy = self._episode or fusion.inertial.jolted
+        event = self._follow(now_s, fusion) if is_busy else None
+        if self._doubt and fusion.second and not event:
+            second = fusion.second.measured
+            if second.speed_mps < _PULLED_UP_MPS and not second.estimated:
+                event = self._settle(self._doubt.if_pulled_up, now_s)
+            elif now_s > self._doubt.if_driven_on.time_s + _PULLS_UP_WITHIN_S:
+                self._settle(self._doubt.if_driven_on, now_s)
+        self.is_watching = bool(self._episode or self._doubt)
+        return event
+
+    def finish(self, now_s: float, fusion: Fusion) -> Event | None:
+        episode = self._episode
+        event = self._review(episode, now_s, fusion, input_ended=True) if episode else None
+        if self._doubt:
+            self._settle(self._doubt.if_driven_on, now_s)
+        return event
+
+    def _settle(self, verdict: Event, now_s: float) -> Event:
+        self.pieces.append(Piece(now_s, verdict, is_sure=True, imu=NO_IMU.copy()))
+        self._doubt = None
+        return verdict
+
+    def _follow(self, now_s: float, fusion: Fusion) -> Event | None:
+        inertial, episode = fusion.inertial, self._episode
         if episode is None:
             from_s = max(now_s - _BLOW_S, self._done_until_s)
             episode = _Episode(np.array(inertial.axes), inertial.mount_ready, from_s, now_s)
-            self.episode = episode
+            self._episode = episode
         if inertial.jolted:
             episode.jolted_s = now_s
         is_jolted = now_s - episode.jolted_s < _BLOW_S
@@ -76,14 +113,11 @@ class ImpactRecorder:
             is_due = fusion.second or now_s >= episode.impact.watch_until_s or is_jolted
             return self._review(episode, now_s, fusion) if is_due else None
         if now_s - episode.jolted_s > _WARY_S:
-            self.episode = None
+            self._episode = None
         elif fusion.second or is_jolted:
             episode.from_s = max(episode.from_s, now_s - _WARY_S)
             return self._review(episode, now_s, fusion)
         return None
-
-    def finish(self, now_s: float, fusion: Fusion) -> Event | None:
-        return self._review(self.episode, now_s, fusion, input_ended=True) if self.episode else None
 
     def _review(
         self, episode: _Episode, now_s: float, fusion: Fusion, input_ended: bool = False
@@ -96,7 +130,8 @@ class ImpactRecorder:
         if event is None:
             return None
         is_over = input_ended or _is_over(episode, trace, now_s)
-        impact = judge_impact(
+        judge = partial(
+            judge_impact,
             trace,
             self._raw.fixes(event.time_s - _CONTEXT_S, now_s),
             event.time_s,
@@ -105,7 +140,7 @@ class ImpactRecorder:
             is_over=is_over,
             is_kept=episode.impact is not None,
         )
-        if impact is None:
+        if (impact := judge()) is None:
             return None
         impact = _never_milder(episode.impact, impact)
         if episode.event is None:
@@ -114,11 +149,17 @@ class ImpactRecorder:
         if impact != episode.impact or fusion.second or is_over:
             until_s = min(now_s, impact.watch_until_s)
             piece = self._raw.imu(episode.cut_until_s, until_s)
-            self.pieces.append(Piece(now_s, event, impact.is_sure, piece))
+            self.pieces.append(
+                Piece(now_s, event, impact.is_sure and not impact.may_pull_up, piece)
+            )
             episode.cut_until_s = until_s
         episode.event, episode.impact = event, impact
         if is_over:
-            self.episode, self._done_until_s = None, now_s
+            self._episode, self._done_until_s = None, now_s
+            if impact.may_pull_up and (crash := judge(has_pulled_up=True)):
+                if self._doubt:
+                    self._settle(self._doubt.if_driven_on, now_s)
+                self._doubt = _Doubt(event, _with_verdict(event, crash))
         if (impact.is_event or episode.reported) and event != episode.reported:
             episode.reported = event
             return event

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from edge.geo import distance_m
 from edge.motion.fusion import Movement
+from edge.motion.gps import MOVING_MPS
 from edge.results import TRIP_ENDS_AFTER_S, Alert, Event, Gap, Second, Trip, TripUpdate
 from edge.samples import NO_IMU, Fix
 from edge.trips.distance import Odometer, Place, unrecorded_s
@@ -23,6 +24,7 @@ _LEAD_IN_S = 3  # speed is noticed a little after the vehicle sets off
 _TAIL_S = 2  # at rest, stored so that a power cut is seen to come at standstill
 _LONGEST_UNDECIDED_S = 600
 _DECIDES_S = 60  # for which a trip's end waits on movement that may yet prove to be driving
+_SHOVED_FOR_S = 15  # a parked vehicle that is hit rolls a little, which is no departure
 _RESUMES_WITHIN_M = 200.0
 _UNSEEN_MPS = 20.0  # at which it may have driven on before its first fix
 _SUMMARY_EVERY_S = 30
@@ -52,6 +54,7 @@ class TripTracker:
         self._last_seen: Place | None = None  # before the seconds that are held
         self._sensors_s = inf  # since when the sensors have run without a break
         self._moved_s = -inf
+        self._hit_s = -inf  # while parked
         self._waited_s = 0  # seconds known to be at rest, and not yet part of any trip
         self._state = "moving"
         self._released: list[Moment] = []
@@ -79,7 +82,7 @@ class TripTracker:
         if self.tally:
             self._follow(self.tally, second, movement)
         else:
-            self._wait_for_departure(second, movement)
+            self._wait_for_departure(moment, movement)
         self._tunnel.add(second, movement)
 
     def finish(self, events: list[Event], alerts: list[Alert]) -> None:
@@ -115,13 +118,16 @@ class TripTracker:
             self._state = "standing" if stopped_s >= _TAIL_S else "moving"
             self._release(tally)
 
-    def _wait_for_departure(self, second: Second, movement: Movement) -> None:
-        held, progress = self._held, self._progress
+    def _wait_for_departure(self, moment: Moment, movement: Movement) -> None:
+        second, held, progress = moment.second, self._held, self._progress
+        if any(e.kind == "impact" and not e.speed_mps > MOVING_MPS for e in moment.events):
+            self._hit_s = second.time_s
+        was_shoved = not movement.moving and second.time_s < self._hit_s + _SHOVED_FOR_S
         if movement.moving:
             self._moved_s = second.time_s
         was_drift = progress and not (movement.moving or progress.drives_on or progress.is_straight)
         gave_up = second.time_s - self._moved_s >= TRIP_ENDS_AFTER_S
-        if was_drift or gave_up or len(held) > _LONGEST_UNDECIDED_S:
+        if was_drift or was_shoved or gave_up or len(held) > _LONGEST_UNDECIDED_S:
             self._progress = None
         if self._progress is None:
             while held[0].second.time_s < second.time_s - _LEAD_IN_S:
@@ -130,7 +136,7 @@ class TripTracker:
             self._progress = self._progress or Progress()
             self._progress.add(second, movement)
             # Only a vehicle that is being driven brakes or swerves, however short its way so far.
-            is_driven = any(event.kind != "impact" for event in held[-1].events)
+            is_driven = any(event.kind != "impact" for event in moment.events)
             if self._progress.is_trip or is_driven:
                 self.clock_offset_s, self._state, self._odometer = 0.0, "moving", Odometer()
                 self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)

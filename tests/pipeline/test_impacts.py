@@ -164,6 +164,26 @@ def test_real_near_crashes_and_crash_tests(real_data):
     assert counts["found at scale 1"] == 12
 
 
+@pytest.mark.parametrize(
+    ("then", "severity"), [(Stretch(25, long_mps2=-1.2), "serious"), (Stretch(60), "knock")]
+)
+def test_a_blow_from_the_side_is_a_crash_if_the_driver_pulls_up(then, severity):
+    outcome = seen(Scene(80, [Stretch(38), then, Stretch(5)]).blow((0, 14, 0), 0.1), finish=False)
+    assert [impact.severity for impact in impacts(outcome)] == [severity]
+    assert [piece.event.severity for piece in outcome.results.impacts if piece.sure] == [severity]
+    assert (outcome.trips[0].score is None) == (severity == "serious")
+    assert outcome.beeps.count("impact") == 1
+
+
+def test_a_parked_vehicle_that_is_shoved_along_has_not_set_off():
+    shove = [Stretch(30), Stretch(0.2, long_mps2=35), Stretch(4, long_mps2=-3)]
+    scene = Scene(0, [*shove, Stretch(60), Stretch(10, long_mps2=1.5), Stretch(30)])
+    scene.imu[abs(scene.imu[:, 0] - 30.1) < 0.4, 1] = 0  # the blow takes the shove's place
+    outcome = seen(scene.blow((10, 0, 0), 0.11))
+    assert [impact.severity for impact in impacts(outcome)] == ["serious"]
+    assert [(trip.start_s > 90, trip.score) for trip in outcome.trips] == [(True, 100)]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(25))
 def test_any_violence_gives_a_sound_record(seed):
