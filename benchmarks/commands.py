@@ -8,7 +8,8 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.replay import REPLAY, measure, write_plain
+from benchmarks.drives import write_simulated
+from benchmarks.replay import REPLAY, measure
 
 EDGE, DAEMON = (Path(sys.executable).with_name(name) for name in ("edge", "edge-daemon"))
 _WRITE_FLEET = (
@@ -39,7 +40,7 @@ def enrolment(folder):
         trips, database = folder / f"trips-{count}", folder / f"{count}.db"
         trips.mkdir()
         for seed in range(count):
-            write_plain(trips / f"{seed}.csv", 0.5, seed)
+            write_simulated(trips / f"{seed}.csv", 0.5, seed)
         measure(REPLAY, trips, "--db", database)
         ids = map(str, range(1, count + 1))
         show(

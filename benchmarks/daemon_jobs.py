@@ -1,54 +1,55 @@
-"""The processes that benchmarks.daemon measures. Each prints its figures as JSON."""
+"""The processes that benchmarks.daemon measures. Each takes its arguments, and prints its figures,
+as JSON."""
 
 import json
+import pickle
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from edge.config import Config
+from edge.config.driving import DrivingSettings
 from edge.config.storage import StorageSettings
 from edge.hardware.host import Clock
-from edge.samples import Block
-from edge.simulation.chips import CHIPS
 from edge.simulation.clock import SimulatedClock
-from edge.simulation.vehicle import Sensors, Stretch, drive
-from edge.units import G_MPS2, KMH_PER_MPS, RAD_PER_DEG
 
-SENSORS = Sensors(mount_deg=(4, -12, 35))
-ROAD = [Stretch(15, 0.2, 0.6), Stretch(15, weave_mps2=0.4), Stretch(15, -0.2, -0.6), Stretch(15)]
-WARM_UP_S = 150  # in simulated time: until the trip is open and the classifiers' windows are full
+WARM_UP_S = 100  # in simulated time: until the trip is open and the classifiers' windows are full
 
 
-def minutes(script, speed_mps):
-    """The same minute for ever, so that the input takes no memory."""
-    imu, fixes, _ = drive(script, SENSORS, speed_mps).samples
-    for start_s in range(0, sys.maxsize, 60):
-        moved = [fix._replace(time_s=fix.time_s + start_s) for fix in fixes]
-        yield Block(imu + np.array([start_s, 0, 0, 0, 0, 0, 0]), moved, start_s + 60)
+def unpickled(path):
+    """A drive's calibration and then its blocks, one at a time so that they take no memory."""
+    with Path(path).open("rb") as file:
+        while file.peek(1):
+            yield pickle.load(file)
 
 
 def memory_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
 
 
-def peer(database, duration_s):
+def wait_for_the_others():
+    """Then none is measured while another is still warming up flat out."""
+    print("ready", flush=True)
+    sys.stdin.read()
+
+
+def peer(database, recording, start_s, duration_s):
     from benchmarks.peer import Peer
 
-    imu, fixes, _ = next(minutes(ROAD, 25))
-    table = np.full((len(imu), 11), np.nan)
-    table[:, :7] = imu / (1, *[G_MPS2] * 3, *[RAD_PER_DEG] * 3)
-    for fix in fixes:
-        table[round(fix.time_s * 100), 7:] = *fix[1:3], fix.speed_mps * KMH_PER_MPS, fix.course_deg
+    with Path(recording).open() as file:
+        lines = islice(file, 1 + start_s * 100, 1 + (start_s + duration_s) * 100)
+        table = np.genfromtxt(lines, delimiter=",")
     samples = list(zip(table[:, 1:4], table[:, 4:7], table.tolist(), strict=True))
     stack, rows = Peer(database), []
-    start_s, cpu_s = time.monotonic(), time.process_time()
-    for count in range(duration_s * 100):
-        time.sleep(max(start_s + count / 100 - time.monotonic(), 0))
-        accel_g, gyro_dps, row = samples[count % len(samples)]
+    wait_for_the_others()
+    zero_s, cpu_s = time.monotonic(), time.process_time()
+    for count, (accel_g, gyro_dps, row) in enumerate(samples):
+        time.sleep(max(zero_s + count / 100 - time.monotonic(), 0))
         stack.sample(accel_g, gyro_dps, row[9])
         rows.append(row)
         if len(rows) == 100:
@@ -58,13 +59,15 @@ def peer(database, duration_s):
 
 
 @contextmanager
-def box(database, blocks, clock=None, chip="mpu6050"):
+def box(database, samples, road_map=None, chip="mpu6050", clock=None):
     from edge.daemon.run import start
     from edge.simulation.rig import Rig
 
-    config = Config(storage=StorageSettings(database=database))
-    with Rig(blocks, config, clock=clock, chip=chip) as rig:
-        daemon = start(rig.config, rig.host, is_simulated=True, mount=SENSORS.calibration)
+    driving, storage = DrivingSettings(map=road_map), StorageSettings(database=database)
+    blocks = unpickled(samples)
+    calibration = next(blocks)
+    with Rig(blocks, Config(driving=driving, storage=storage), clock=clock, chip=chip) as rig:
+        daemon = start(rig.config, rig.host, is_simulated=True, mount=calibration)
         yield rig, daemon
         daemon.close()
 
@@ -113,32 +116,38 @@ class ClockThatTurnsReal(SimulatedClock):
 
 
 def run_until(rig, daemon, time_s):
+    """Gives the last second that was judged."""
+    second = None
     while rig.clock.now() < time_s:
-        daemon.step()
+        results = daemon.step()
+        second = results.seconds[-1] if results and results.seconds else second
         daemon.storage.catch_up(10)
+    return second
 
 
-def cpu(database, duration_s, blocks, chip="mpu6050"):
-    with box(database, blocks, ClockThatTurnsReal(), chip) as (rig, daemon):
+def cpu(start_s, duration_s, **setup):
+    with box(**setup, clock=ClockThatTurnsReal(start_s - WARM_UP_S)) as (rig, daemon):
         share = SimulatorShare(rig)
-        run_until(rig, daemon, WARM_UP_S)
+        run_until(rig, daemon, start_s - 1)
         daemon.storage.catch_up()
+        wait_for_the_others()
         rig.clock.turn_real()
-        run_until(rig, daemon, WARM_UP_S + 1)
-        cpu_s, share_s = time.process_time(), share.total_s
-        run_until(rig, daemon, WARM_UP_S + 1 + duration_s)
-        if daemon.imu.lost or not daemon.gps.has_fix:
+        run_until(rig, daemon, start_s)
+        cpu_s, share_s, lost = time.process_time(), share.total_s, daemon.imu.lost
+        second = run_until(rig, daemon, start_s + duration_s)
+        if daemon.imu.lost > lost or not daemon.gps.has_fix:
             sys.exit("the daemon lost samples, so its cost would be too low")
         return {
             "cpu_ms": (time.process_time() - cpu_s) * 1e3 / duration_s,
             "simulator_ms": (share.total_s - share_s) * 1e3 / duration_s,
+            "road_name": second.road_name,
         }
 
 
-def memory(database, _):
+def memory(**setup):
     sizes_mb = []
-    with box(database, minutes(ROAD, 25)) as (rig, daemon):
-        for time_s in (WARM_UP_S, WARM_UP_S + 3600):
+    with box(**setup) as (rig, daemon):
+        for time_s in (WARM_UP_S, 3600):
             run_until(rig, daemon, time_s)
             sizes_mb.append(memory_mb())
     return sizes_mb
@@ -152,7 +161,7 @@ class ClockFromZero(Clock):
         return time.monotonic() - self._zero_s
 
 
-def latency(database, duration_s, is_stalled):
+def latency(duration_s, is_stalled, **setup):
     """Cool-downs allow too few real alerts for a percentile, so every step is made to raise one,
     and the pattern is cut to one tick. The clock starts at the step's first sample: the worst case.
     """
@@ -177,7 +186,7 @@ def latency(database, duration_s, is_stalled):
     disk_works, write = threading.Event(), Recorder.write
     if is_stalled:
         Recorder.write = lambda *arguments: disk_works.wait() and write(*arguments)
-    with box(database, minutes(ROAD, 25), ClockFromZero()) as (rig, daemon):
+    with box(**setup, clock=ClockFromZero()) as (rig, daemon):
         while not daemon.imu.samples:
             daemon.step()
         first_sample_s = time.monotonic()
@@ -193,16 +202,6 @@ def latency(database, duration_s, is_stalled):
     return {"p50_ms": p50_ms, "p99_ms": p99_ms, "first_sample_s": first_sample_s, **counts}
 
 
-JOBS = {
-    "peer": peer,
-    "driving": lambda *run: cpu(*run, minutes(ROAD, 25)),
-    "parked": lambda *run: cpu(*run, minutes([Stretch(60)], 0)),
-    **{chip: lambda *run, chip=chip: cpu(*run, minutes(ROAD, 25), chip) for chip in CHIPS},
-    "memory": memory,
-    "latency": lambda *run: latency(*run, is_stalled=False),
-    "latency_stalled": lambda *run: latency(*run, is_stalled=True),
-}
-
 if __name__ == "__main__":
-    job, folder, seconds = sys.argv[1:]
-    print(json.dumps(JOBS[job](Path(folder, f"{job}.db"), int(seconds))))
+    job = {job.__name__: job for job in (peer, cpu, memory, latency)}[sys.argv[1]]
+    print(json.dumps(job(**json.loads(sys.argv[2]))))

@@ -1,4 +1,4 @@
-"""`edge-replay --db` as a whole process: beside the peer, on all cores, and on a 10 h file."""
+"""`edge-replay --db` as a whole process: beside the peer, on all cores, and on extreme files."""
 
 import compileall
 import os
@@ -11,15 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import edge
+from benchmarks import drives
+from edge.store.database import reading
+from edge.store.sql import scalar
 
 REPLAY = Path(sys.executable).with_name("edge-replay")
 ROUNDS = 5
-
-# In a process of its own: a child's peak memory starts from that of its parent.
-_WRITE = (
-    "import sys; from pathlib import Path; from tests.recordings import forms; "
-    "forms.plain(Path(sys.argv[1]), forms.long_drive(float(sys.argv[2]), int(sys.argv[3])))"
-)
+LEAST_MATCHED_SHARE = 0.8  # of the seconds, or the matcher had too little to do
 
 
 class Cost(NamedTuple):
@@ -41,33 +39,41 @@ def measure(*command):
     return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def write_plain(path, hours, seed=0):
-    subprocess.run([sys.executable, "-c", _WRITE, path, str(hours), str(seed)], check=True)
-    return path
-
-
 def beside_the_peer(folder):
-    hour, database = write_plain(folder / "hour.csv", 1), folder / "hour.db"
-    commands = {
-        "peer": (sys.executable, "-m", "benchmarks.peer", hour, database),
-        "edge-replay --db": (REPLAY, hour, "--db", database),
-    }
     compileall.compile_dir(Path(edge.__file__).parent, quiet=1)  # as installing it does
+    for drive in drives.available(drives.TOWN, drives.MOTORWAY, drives.MAPPED_TOWN):
+        print(f"{drive}; median of {ROUNDS}")
+        compare(drive.write(folder), drive.build_map(folder), folder / "trips.db")
+    print("The target is 2.5× in town, and 2× with a map")
+
+
+def compare(recording, road_map, database):
+    commands = {
+        "peer": (sys.executable, "-m", "benchmarks.peer", recording, database),
+        "edge-replay --db": (REPLAY, recording, "--db", database),
+    }
+    if road_map:
+        commands["the same, --map"] = (*commands["edge-replay --db"], "--map", road_map)
     costs, stored_mb = {name: [] for name in commands}, {}
-    for _ in range(ROUNDS):  # in turn, so that both meet the same load
+    for _ in range(ROUNDS):  # in turn, so that all meet the same load
         for name, command in commands.items():
+            database.unlink(missing_ok=True)
             costs[name].append(measure(*command))
             stored_mb[name] = database.stat().st_size / 1e6
-            database.unlink()
-    print(f"One hour at 100 Hz, median of {ROUNDS}")
-    print(f"  {'':<18}{'wall s':>8}{'CPU s':>8}{'× real time':>13}{'peak MB':>9}{'stored MB':>11}")
+    print(f"  {'':<18}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'stored MB':>11}  × the peer's speed")
     medians = [Cost(*map(statistics.median, zip(*runs, strict=True))) for runs in costs.values()]
+    peer = medians[0]
     for name, (wall_s, cpu_s, peak_mb) in zip(commands, medians, strict=True):
-        figures = f"{wall_s:8.2f}{cpu_s:8.2f}{3600 / wall_s:13.0f}{peak_mb:9.0f}"
-        print(f"  {name:<18}{figures}{stored_mb[name]:11.1f}")
-    peer, ours = medians
-    by_wall, by_cpu = peer.wall_s / ours.wall_s, peer.cpu_s / ours.cpu_s
-    print(f"  {by_wall:.2f}× the peer's speed ({by_cpu:.2f}× by CPU); the target is 2×")
+        figures = f"{wall_s:8.2f}{cpu_s:8.2f}{peak_mb:9.0f}{stored_mb[name]:11.1f}"
+        print(
+            f"  {name:<18}{figures}  {peer.wall_s / wall_s:.2f} ({peer.cpu_s / cpu_s:.2f} by CPU)"
+        )
+    with reading(database) as db:
+        judged = scalar(db, "SELECT avg(style != 'unknown') FROM seconds")
+        matched = scalar(db, "SELECT avg(road_name NOTNULL) FROM seconds")
+    print(f"  {judged:.0%} of the seconds have a style, and {matched:.0%} a street's name")
+    if road_map and matched < LEAST_MATCHED_SHARE:
+        sys.exit("the drive is not on its map, so the cost would be too low")
 
 
 def on_all_cores(folder):
@@ -75,23 +81,37 @@ def on_all_cores(folder):
     many.mkdir()
     count = min(6 * cores, 24)
     for seed in range(count):
-        write_plain(many / f"{seed}.csv", 1, seed)
+        drives.write_simulated(many / f"{seed}.csv", 1, seed)
     one, every = (
         measure(REPLAY, many, "--db", folder / f"many-{n}.db", "--jobs", str(jobs)).wall_s
         for n, jobs in enumerate((1, cores))
     )
     print(
-        f"{count} such hours: {one:.1f} s on 1 core, {every:.1f} s on {cores}: {one / every:.2f}×"
+        f"{count} simulated hours: {one:.1f} s on 1 core, {every:.1f} s on {cores}: "
+        f"{one / every:.2f}×"
     )
 
 
 def ten_hours(folder):
-    cost = measure(REPLAY, write_plain(folder / "ten.csv", 10), "--db", folder / "ten.db")
-    print(f"Ten hours in one file: {cost.wall_s:.1f} s, {cost.peak_mb:.0f} MB; the limit is 250 MB")
+    cost = measure(
+        REPLAY, drives.write_simulated(folder / "ten.csv", 10), "--db", folder / "ten.db"
+    )
+    print(f"Ten simulated hours: {cost.wall_s:.1f} s, {cost.peak_mb:.0f} MB; the limit is 250 MB")
+
+
+def sparse(folder):
+    """Cost must follow the samples, and not the time between them."""
+    recording = folder / "sparse.csv"
+    rows = (f"{n * 300},{48 + n * 1e-4:.4f},11.5,50\n" for n in range(4000))
+    recording.write_text("time_s,lat,lon,speed_kmh\n" + "".join(rows))
+    for outputs in ((), ("--db", folder / "sparse.db", "--report", folder / "sparse.html")):
+        cost = measure(REPLAY, recording, *outputs)
+        name = "with --db and --report" if outputs else "alone"
+        print(f"4,000 fixes five minutes apart, {name}: {cost.wall_s:.2f} s; the limit is 2 s")
 
 
 if __name__ == "__main__":
-    for benchmark in (beside_the_peer, on_all_cores, ten_hours):
+    for benchmark in (beside_the_peer, on_all_cores, ten_hours, sparse):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 benchmark(Path(scratch))
