@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice, pairwise
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from edge.errors import EdgeError
 from edge.recordings.files import File, Progress
@@ -14,11 +16,13 @@ from edge.recordings.remarks import Remarks
 from edge.samples import Array
 
 Parser = Callable[[str], float]  # gives NaN for an empty cell and UNREADABLE for a bad one
+_Converters = dict[int | str, Parser]  # by column
 UNREADABLE = math.inf
 ABSURD = 1e25  # as good as unreadable: not even a time in nanoseconds
 LARGEST_CELL = 1e7  # of a reading in any unit
 MAX_BAD_SHARE = 0.2
 _FEW_BAD_ROWS = 5
+_SPARSE_SHARE = 0.2  # of the rows: parsing more of them a second time would not pay
 _EMPTY_CELLS = {"", "-", "--", "na", "n/a", "null", "none"}
 
 
@@ -102,6 +106,7 @@ class _Pass:
         self._columns, self._width = list(parsers), len(table.names)
         # Which columns hold nothing but numbers, so that numpy can do without our parser.
         self._bare = [parser is parse_number for parser in self._parsers]
+        self._is_sparse = True  # until the rows show otherwise
         self._usual_widths: set[int] = set()
         self.good_rows = self._bad_rows = 0
         self._first_fault = (math.inf, "")
@@ -173,20 +178,47 @@ class _Pass:
             return np.empty((0, len(bare)))
         starts = [split(line, self._separator) for line in lines[:2]]
         empty = {at for cells in starts for at, cell in enumerate(cells) if not cell}
-        converters: dict[int | str, Parser] = {
+        converters: _Converters = {
             column: _Remembered(parser).__getitem__
             for column, parser, is_bare in zip(self._columns, self._parsers, bare, strict=True)
             if column in empty or not is_bare
         }
+        gappy = empty.intersection(self._columns[1:])
+        if gappy and self._is_sparse:
+            return self._load_sparse(lines, converters, gappy)
+        return self._loadtxt(lines, converters, float, ndmin=2)
+
+    def _load_sparse(self, lines: list[str], converters: _Converters, gappy: set[int]) -> Array:
+        """A GPS's cells are empty in most of an IMU's rows, and even that takes time to parse.
+        So look only at their first characters, and then parse again the few rows that have any."""
+        kinds = [(str(column), "U1" if column in gappy else float) for column in self._columns]
+        others = {column: parse for column, parse in converters.items() if column not in gappy}
+        table = self._loadtxt(lines, others, kinds, ndmin=1)
+        values = np.full((len(lines), len(kinds)), np.nan)
+        has_text = np.zeros(len(lines), bool)
+        for place, column in enumerate(self._columns):
+            if column in gappy:
+                has_text |= table[str(column)] != ""
+            else:
+                values[:, place] = table[str(column)]
+        if filled := np.flatnonzero(has_text).tolist():
+            values[filled] = self._loadtxt([lines[i] for i in filled], converters, float, ndmin=2)
+        self._is_sparse = len(filled) < _SPARSE_SHARE * len(lines)
+        return values
+
+    def _loadtxt(
+        self, lines: list[str], converters: _Converters, dtype: DTypeLike, ndmin: Literal[1, 2]
+    ) -> NDArray[Any]:
         return np.loadtxt(
             lines,
+            dtype,
             delimiter=self._separator,
             quotechar='"',
             comments=None,
             usecols=self._columns,
             converters=converters,
             encoding=None,
-            ndmin=2,
+            ndmin=ndmin,
         )
 
     def _whole_rows(self, lines: list[str], numbers: Array) -> tuple[list[str], Array]:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from edge import api
 from edge.recordings import open_recording
 from edge.recordings.dates import Calendar
+from edge.recordings.written_times import WrittenTimes
 from tests.recordings import forms
 
 
@@ -106,3 +107,22 @@ def test_a_uah_trip_is_dated_by_its_folder(tmp_path):
     gps = api.samples(open_recording(forms.uah(folder, forms.blocks_of(forms.short_drive())))).gps
     noon_in_madrid_s = datetime(2015, 7, 1, 10, tzinfo=UTC).timestamp()
     assert gps["utc_s"] == pytest.approx(gps["time_s"] + noon_in_madrid_s, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "2026-06-01T08:00:{}.{}Z",
+        "2026-06-01 08:00:{},{}+02:00",
+        '"01-Jun-2026 08:00:{}.{}"',
+        "8:00:{}.{} PM 6/13/2026",
+        "Mon Jun 01 08:00:{}.{} GMT+02:00 2026",
+    ],
+)
+def test_a_written_time_means_the_same_whichever_came_before_it(form):
+    parts = [("07", "5"), ("07", "50"), ("07", "062"), ("08", "0"), ("08", "x"), ("07", "2026")]
+    cells = [form.format(*part) for part in parts]
+    in_turn = list(map(WrittenTimes(cells, "time"), cells))
+    alone = [WrittenTimes(cells, "time")(cell) for cell in cells]
+    assert in_turn[2] - in_turn[0] == pytest.approx(0.062 - 0.5, abs=1e-6)
+    assert in_turn[:4] + in_turn[5:] == alone[:4] + alone[5:]
