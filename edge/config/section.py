@@ -5,7 +5,6 @@ values against them whenever one is made, so the settings file, the dashboard an
 all meet the same rules.
 """
 
-import functools
 import numbers
 import typing
 from collections.abc import Mapping
@@ -29,7 +28,7 @@ def between(lowest: float, highest: float) -> msgspec.Meta:
 
 class Section:
     def __post_init__(self) -> None:
-        for key, hint in _hints(type(self)).items():
+        for key, hint in self.__annotations__.items():
             object.__setattr__(self, key, _checked(key, hint, getattr(self, key)))
         try:
             self.check()
@@ -41,7 +40,7 @@ class Section:
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> Self:
-        hints = _hints(cls)
+        hints = cls.__annotations__
         for key in table:
             if key not in hints:
                 raise SettingError(f"{key} is an unknown setting; there are {', '.join(hints)}")
@@ -50,11 +49,6 @@ class Section:
         except TypeError:
             missing = next(key for key in hints if key not in table)
             raise SettingError(f"{missing} must be given") from None
-
-
-@functools.cache
-def _hints(kind: type) -> dict[str, Any]:
-    return typing.get_type_hints(kind, include_extras=True)
 
 
 def _checked(key: str, hint: Any, value: Any) -> Any:
