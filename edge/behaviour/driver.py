@@ -1,71 +1,75 @@
-"""Who is driving: a trip's habits against those of the enrolled drivers' trips.
+"""Who is driving: a trip's signature against those of the enrolled drivers' trips.
 
-Each driver is a Gaussian, and all share one covariance: that between one person's trips. What
-changes with the day and the route thus counts for little.
+A wrong name is worse than none, so a name needs evidence: beforehand, a stranger is taken to be as
+likely as any one enrolled driver.
 """
 
 from __future__ import annotations
 
-import json
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.behaviour.habits import HABIT_COUNTS, LEAST_SECONDS, USUAL_DEVIATIONS, Habits, Signature
+from edge.behaviour.driver_model import DriverModel, Fit
+from edge.behaviour.habits import SITUATIONS, Habits, Signature, read_profile
 from edge.results import UNKNOWN, Second
 from edge.samples import Array
 
-Answer = tuple[str | None, float | None, str]  # name, confidence, status
+_SURE = 0.8  # the chance from which an answer is given
+_OVERCOUNTING = 1.5  # a signature's parts share seconds, so the model overstates its evidence
+# How much trips vary is itself uncertain, so each answer assumes what makes it harder to give.
+_SPREAD_TO_NAME = 0.75  # then a stranger seldom passes for a driver
+_SPREAD_TO_REJECT = 2.0  # and a driver's odd trip seldom for a stranger's
+# What seems to set two close drivers apart may be chance. See `DriverModel.separation`.
+_ALIKE_BELOW = 1.0  # a name then needs these odds over the other's:
+_ODDS_OVER_ALIKE = 10
+_SAME_BELOW = 0.5  # neither is ever named
 
-_USUAL_CORRELATION = 0.5  # a brisk day lifts every habit
-_USUAL_WEIGHT_TRIPS = 4  # the usual covariance counts for this many enrolled trips
-_SHORT_TRIP_S = 120  # a trip this long would vary twice as much as a long one
-_STRANGER_SHARE = 0.1
-_STRANGER_SPREAD = 2.0  # times an enrolled driver's covariance
-_SURE = 0.8
-_ONE_IN_20 = 1.645  # standard deviations
+
+class Answer(NamedTuple):
+    name: str | None = None
+    confidence: float | None = None
+    status: str = UNKNOWN
 
 
-class _Situation:
-    """The drivers in one situation, in coordinates where trips vary by 1 in every direction."""
-
-    def __init__(self, trips_by_driver: Sequence[Array]) -> None:
-        deviations = np.array([*USUAL_DEVIATIONS.values()])[: trips_by_driver[0].shape[1]]
-        usual = _USUAL_CORRELATION * np.outer(deviations, deviations)
-        np.fill_diagonal(usual, deviations**2)
-        scatter = np.concatenate([trips - trips.mean(axis=0) for trips in trips_by_driver])
-        weight = _USUAL_WEIGHT_TRIPS + len(scatter) - len(trips_by_driver)
-        covariance = (_USUAL_WEIGHT_TRIPS * usual + scatter.T @ scatter) / weight
-        self.whiten = np.linalg.cholesky(np.linalg.inv(covariance))
-        self.means = np.array([trips.mean(axis=0) for trips in trips_by_driver]) @ self.whiten
-        self.mean_variances = np.array([1 / len(trips) for trips in trips_by_driver])
+class _Chances(NamedTuple):
+    drivers: Array
+    stranger: float
 
 
 class Roster:
+    """The enrolled drivers."""
+
     def __init__(self, signatures: Mapping[str, Sequence[Signature]]) -> None:
-        self.names = [name for name, trips in signatures.items() if any(trips)]
-        self.enrolled_trips = {name: len(signatures[name]) for name in self.names}
-        self._situations = {}
-        for situation in HABIT_COUNTS:
-            trips_by_driver = [
-                np.array([trip[situation][1:] for trip in signatures[name] if situation in trip])
-                for name in self.names
-            ]
-            # Where one driver has no trip, the others would win by default.
-            if self.names and all(map(len, trips_by_driver)):
-                self._situations[situation] = _Situation(trips_by_driver)
-        self.alike = [
-            (self.names[first], self.names[second])
-            for first, second in combinations(range(len(self.names)), 2)
-            if not self._differ(first, second)
-        ]
+        learnt = {name: list(filter(None, trips)) for name, trips in signatures.items()}
+        self.enrolled_trips = {name: len(trips) for name, trips in learnt.items() if trips}
+        self.names = list(self.enrolled_trips)
+        drivers = [learnt[name] for name in self.names]
+        # Elsewhere, a trip would go to whoever happened to be enrolled on such a road.
+        self._shared_situations = {
+            situation
+            for situation in SITUATIONS
+            if drivers and all(any(situation in trip for trip in trips) for trips in drivers)
+        }
+        self._model = DriverModel(drivers) if self._shared_situations else None
+        self._separations = {
+            (one, other): self._model.separation(self.names.index(one), self.names.index(other))
+            for one, other in combinations(self.names, 2)
+            if self._model
+        }
+        self._never_named = {
+            name
+            for pair, separation in self._separations.items()
+            if separation < _SAME_BELOW
+            for name in pair
+        }
 
     @classmethod
     def from_profiles(cls, profiles: Mapping[str, str]) -> Roster:
-        """A profile is a JSON object of signatures by trip UUID. A damaged one is left out."""
+        """From each driver's `profile_text`. A damaged one is left out."""
         signatures = {}
         for name, text in profiles.items():
             try:
@@ -75,77 +79,62 @@ class Roster:
         return cls(signatures)
 
     @property
-    def has_common_ground(self) -> bool:
-        return bool(self._situations)
+    def can_compare(self) -> bool:
+        return self._model is not None
 
-    def _differ(self, first: int, second: int) -> bool:
-        """By more than two sets of one person's trips would, 19 times in 20."""
-        chi_square, freedom = 0.0, 0
-        for situation in self._situations.values():
-            gap = situation.means[first] - situation.means[second]
-            chi_square += gap @ gap / situation.mean_variances[[first, second]].sum()
-            freedom += len(gap)
-        # Fisher's approximation of the chi-square distribution.
-        return freedom > 0 and (2 * chi_square) ** 0.5 - (2 * freedom - 1) ** 0.5 > _ONE_IN_20
+    @property
+    def alike(self) -> list[tuple[str, str]]:
+        """The pairs whose enrolled trips are as close as one person's own might be."""
+        return [pair for pair, separation in self._separations.items() if separation < _ALIKE_BELOW]
 
-    def log_likelihoods(self, signature: Signature) -> tuple[Array, Array] | None:
-        """Of each driver, and of a stranger much like them. None if nothing can be compared."""
-        shared = [name for name in signature if name in self._situations]
-        if not shared:
-            return None
-        own, stranger = np.zeros((2, len(self.names)))
-        for name in shared:
-            situation, (seconds, *habits) = self._situations[name], signature[name]
-            variances = situation.mean_variances + (1 + _SHORT_TRIP_S / seconds)
-            squares = ((habits @ situation.whiten - situation.means) ** 2).sum(axis=1) / variances
-            volumes = len(habits) * np.log(variances)
-            own -= (squares + volumes) / 2
-            widening = len(habits) * math.log(_STRANGER_SPREAD)
-            stranger -= (squares / _STRANGER_SPREAD + volumes + widening) / 2
-        return own, stranger
+    def alike_to(self, name: str) -> list[str]:
+        return [
+            one if other == name else other for one, other in self.alike if name in (one, other)
+        ]
+
+    def likeliest(self, signature: Signature) -> str | None:
+        """However slight the evidence, and were there no strangers."""
+        fit = self._fit(signature)
+        return fit and self.names[_chances(fit, _SPREAD_TO_NAME).drivers.argmax()]
 
     def identify(self, signature: Signature) -> Answer:
-        if (likelihoods := self.log_likelihoods(signature)) is None:
-            return None, None, UNKNOWN
-        chances = np.exp(np.subtract(likelihoods, np.max(likelihoods)))
-        chances *= [[1 - _STRANGER_SHARE], [_STRANGER_SHARE]]
-        own, stranger = chances / chances.sum()
-        if stranger.sum() >= _SURE:
-            return None, round(float(stranger.sum()), 3), "unrecognised"
-        name = self.names[own.argmax()]
-        if own.max() < _SURE or any(name in pair for pair in self.alike):
-            return None, None, "indistinct"
-        return name, round(float(own.max()), 3), "recognised"
+        if (fit := self._fit(signature)) is None:
+            return Answer()
+        if (stranger := _chances(fit, _SPREAD_TO_REJECT).stranger) >= _SURE:
+            return Answer(None, round(stranger, 3), "unrecognised")
+        drivers = _chances(fit, _SPREAD_TO_NAME).drivers
+        name, chance = self.names[drivers.argmax()], float(drivers.max())
+        alike = [self.names.index(other) for other in self.alike_to(name)]
+        needed = max(_SURE, _ODDS_OVER_ALIKE * drivers[alike].sum())
+        if chance < needed or name in self._never_named:
+            return Answer(status="indistinct")
+        return Answer(name, round(chance, 3), "recognised")
+
+    def _fit(self, signature: Signature) -> Fit | None:
+        if self._model is None or self._shared_situations.isdisjoint(signature):
+            return None
+        return self._model.fit(signature)
 
 
-def read_profile(text: str) -> dict[str, Signature]:
-    """Raises ValueError unless it holds what `Habits.signature` gives."""
-    try:
-        profile: dict[str, Signature] = json.loads(text)
-        is_sound = all(
-            seconds >= LEAST_SECONDS
-            and len(habits) == HABIT_COUNTS[situation]
-            and all(abs(habit) < 100 for habit in habits)
-            for signature in profile.values()
-            for situation, (seconds, *habits) in signature.items()
-        )
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(error) from None
-    if not is_sound:
-        raise ValueError("not a driver's profile")
-    return profile
+def _chances(fit: Fit, spread: float) -> _Chances:
+    evidence = fit.log_likelihoods(spread) / _OVERCOUNTING
+    odds = np.exp(evidence - evidence.max())
+    *drivers, stranger = (odds / odds.sum()).tolist()
+    return _Chances(np.array(drivers), stranger)
 
 
 class DriverTally:
+    """Follows one trip. It costs nothing while nobody is enrolled."""
+
     def __init__(self, roster: Roster | None) -> None:
-        self._roster = roster if roster and roster.has_common_ground else None
-        self._habits = Habits()
+        self._roster = roster
+        self._habits = Habits() if roster and roster.can_compare else None
 
     def add(self, second: Second) -> None:
-        if self._roster:
+        if self._habits:
             self._habits.add(second)
 
     def identify(self) -> Answer:
-        if self._roster is None:
-            return None, None, UNKNOWN
-        return self._roster.identify(self._habits.signature())
+        if self._roster and self._habits:
+            return self._roster.identify(self._habits.signature())
+        return Answer()

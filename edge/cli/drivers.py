@@ -10,7 +10,7 @@ from edge.cli import options
 from edge.cli.formatting import plain, table
 from edge.cli.trips import add_trips, trips_from
 from edge.errors import EdgeError
-from edge.store import deletion, edits, queries
+from edge.store import deletion, queries
 from edge.store.database import Database, Row, reading, writing
 
 if TYPE_CHECKING:
@@ -64,13 +64,14 @@ def run(args: argparse.Namespace) -> None:
 def _checked_roster(db: Database) -> "Roster":
     """Warns of whoever cannot be recognised."""
     from edge.behaviour.driver import Roster
+    from edge.store import profiles
 
-    roster = Roster.from_profiles(edits.driver_profiles(db))
-    if roster.names and not roster.has_common_ground:
+    roster = Roster.from_profiles(profiles.current(db))
+    if roster.names and not roster.can_compare:
         logging.warning("no trip can be named: enrol everyone in town, or everyone above 60 km/h")
     else:
         for pair in roster.alike:
-            logging.warning("%r and %r cannot be told apart; enrolling more trips may help", *pair)
+            logging.warning("%r and %r cannot be told apart on many trips; enrol more", *pair)
     return roster
 
 
@@ -88,7 +89,7 @@ def _drivers(db: Database, default_driver: str | None) -> list[Row]:
                 "distance_km": round(sum(trip["distance_m"] or 0 for trip in trips) / 1000, 1),
                 "propensity": usual.propensity,
                 "propensity_shares": usual.shares,
-                "alike": [a if b == name else b for a, b in roster.alike if name in (a, b)],
+                "alike": roster.alike_to(name),
             }
         )
     return drivers
@@ -105,5 +106,5 @@ def _listing(drivers: list[Row]) -> str:
         )
         for driver in drivers
     ]
-    heads = ("driver", "enrolled trips", "trips", "km", "propensity", "cannot be told from")
+    heads = ("driver", "enrolled trips", "trips", "km", "propensity", "hard to tell from")
     return table([heads, *lines], right=[1, 2, 3])

@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="start", metavar="T", help="from 90 or 1:30 into the trip")
     parser.add_argument("--to", dest="end", metavar="T", help="up to this far into the trip")
     parser.add_argument("--clear", action="store_true", help="first take off all its labels")
-    parser.add_argument("--driver", metavar="NAME", help="who drove; '' leaves it to recognition")
+    parser.add_argument(
+        "--driver", metavar="NAME", help="who drove, to learn from; '' leaves it to recognition"
+    )
     parser.add_argument("--purpose", choices=(*PURPOSES, _NONE), help="none leaves it to the rules")
     parser.add_argument("--note", metavar="TEXT", help="for the logbook; '' takes it off")
     parser.add_argument("--route", choices=("hidden", "shown"), help="of a private trip")
@@ -51,6 +53,11 @@ def run(args: argparse.Namespace) -> None:
 
                     redate(db, trip, *dating, config.driving)
                 _edit(db, trip, args, wanted, stretch_s)
+    if args.driver:
+        from edge.store import profiles  # it needs numpy
+
+        with writing(path) as db:
+            profiles.learn(db)
     with reading(path) as db:
         for trip in queries.trips_json(db, trips_from(db, args)):
             driver = f"driven by {trip['user_driver']}" if trip["user_driver"] else "no driver set"

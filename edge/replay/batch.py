@@ -16,7 +16,7 @@ from edge.recordings.columns import Mapping
 from edge.recordings.find import STDIN, Source, find_sources
 from edge.replay.job import DEMO, Advance, Job, Outcome, run_job
 from edge.replay.workers import in_order
-from edge.store import edits, queries
+from edge.store import profiles, queries
 from edge.store.baselines import trip_amplitudes
 from edge.store.database import Database, Row, reading, sibling, writing
 from edge.store.identity import box_id
@@ -79,12 +79,12 @@ def _jobs(request: Request, scratch: Path) -> list[Job]:
     sources = [DEMO] * request.demo + find_sources(request.paths, mappings, scratch)
     traces = _trace_paths(request.trace, sources)
     _check_outputs(request, traces, sources)
-    profiles, baselines = {}, NO_BASELINES
+    drivers, baselines = {}, NO_BASELINES
     if request.database and request.database.exists():
         with reading(request.database) as db:
-            profiles = edits.driver_profiles(db)
+            drivers = profiles.current(db)
             baselines = Baselines.learn(trip_amplitudes(db, box_id()).values())
-    shared = (mappings, request.config.driving, profiles, bool(request.database), baselines)
+    shared = (mappings, request.config.driving, drivers, bool(request.database), baselines)
     return [
         Job(source, scratch / f"{n}.db", trace, *shared)
         for n, (source, trace) in enumerate(zip(sources, traces, strict=True))

@@ -15,7 +15,7 @@ from edge.errors import EdgeError
 from edge.replay import judging
 from edge.replay.workers import in_order
 from edge.results import Alert, Event, Second, Trip, latest
-from edge.store import edits, hours, queries, raw
+from edge.store import edits, hours, profiles, queries, raw
 from edge.store.baselines import trip_amplitudes
 from edge.store.database import Row, reading, writing
 from edge.trips.distance import Odometer, Place
@@ -39,7 +39,10 @@ def rejudge(
     database: Path, trips: Sequence[Row], settings: DrivingSettings, workers: int
 ) -> Iterator[Rejudged]:
     """Each trip changes whole or not at all. One that cannot be judged stays as it was."""
-    work = functools.partial(_try_to_judge, database, settings)
+    with reading(database) as db:
+        drivers = profiles.current(db)
+    roster = Roster.from_profiles(drivers) if drivers else None
+    work = functools.partial(_try_to_judge, database, settings, roster)
     jobs = list(zip(trips, _baselines(database, trips), strict=True))
     with closing(in_order(work, jobs, workers)) as judgements:
         for trip, judgement in zip(trips, judgements, strict=True):
@@ -64,24 +67,26 @@ def _baselines(database: Path, trips: Sequence[Row]) -> Iterator[Baselines]:
 
 
 def _try_to_judge(
-    database: Path, settings: DrivingSettings, job: tuple[Row, Baselines]
+    database: Path, settings: DrivingSettings, roster: Roster | None, job: tuple[Row, Baselines]
 ) -> _Judgement | str:
     try:
-        return _judge(database, settings, *job)
+        return _judge(database, settings, roster, *job)
     except EdgeError as error:
         return str(error)
 
 
 def _judge(
-    database: Path, settings: DrivingSettings, trip: Row, baselines: Baselines
+    database: Path,
+    settings: DrivingSettings,
+    roster: Roster | None,
+    trip: Row,
+    baselines: Baselines,
 ) -> _Judgement:
     if trip["journal_key"]:  # an imported copy of an open trip has none, and nothing adds to it
         raise EdgeError(f"trip {trip['id']} is still open")
     settings = dataclasses.replace(settings, time_zone=settings.time_zone or trip["time_zone"])
     seconds, events, alerts = [], [], []
     with reading(database, with_private=True) as db:
-        profiles = edits.driver_profiles(db)
-        roster = Roster.from_profiles(profiles) if profiles else None
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
         pipeline, all_results = judging.start(
             blocks, calibration, trip["uuid"], settings, roster, baselines

@@ -12,16 +12,19 @@ from edge.store.sql import Database, scalar, tables, transaction
 
 
 def set_driver(db: Database, trip_id: int, name: str | None) -> None:
-    """Say who drove. None leaves it to recognition again."""
+    """Say who drove, which moves the trip to their profile. None leaves it to recognition again."""
     name = None if name is None else checked_name(name)
     with transaction(db):
         trip = find_trip(db, trip_id)
-        if name is not None and name != trip["user_driver"]:
-            name = known_spelling(db, name, except_trip_id=trip["id"])
+        if name != trip["user_driver"]:
+            # First, so that a name which is on this trip alone can be spelt anew.
+            unenrol_trip(db, trip["uuid"], except_for=name)
+            name = name and known_spelling(db, name, except_trip_id=trip["id"])
+        if name:
+            _enter_in_profile(db, trip["uuid"], name)
         if trip["user_driver"] != name:
             with history.editing(db, "trips", trip["uuid"]):
                 rows.revise(db, trip_id, {"user_driver": name})
-            unenrol_trip(db, trip["uuid"], except_for=name)
             amendments.note(
                 db, trip_id, "driver", trip["driver"], name or trip["recognised_driver"]
             )
@@ -35,13 +38,27 @@ def known_spelling(db: Database, name: str, except_trip_id: int | None = None) -
     return next(alike, name)
 
 
+def _enter_in_profile(db: Database, trip_uuid: str, name: str) -> None:
+    """With an empty signature, for `profiles.learn` to fill in."""
+    db.execute("INSERT OR IGNORE INTO drivers VALUES (?, '{}')", (name,))
+    db.execute(
+        "UPDATE drivers SET profile = json_insert(profile, ?, json('{}'))"
+        " WHERE name = ? AND json_valid(profile)",
+        (f'$."{trip_uuid}"', name),
+    )
+
+
 def unenrol_trip(db: Database, trip_uuid: str, except_for: str | None = None) -> None:
     """Take a trip's share out of the drivers' profiles. A profile with nothing left goes."""
     db.execute(
         "UPDATE drivers SET profile = json_remove(profile, ?)"
-        " WHERE instr(profile, ?) AND name IS NOT ?",
+        " WHERE instr(profile, ?) AND name IS NOT ? AND json_valid(profile)",
         (f'$."{trip_uuid}"', trip_uuid, except_for),
     )
+    drop_empty_profiles(db)
+
+
+def drop_empty_profiles(db: Database) -> None:
     db.execute("DELETE FROM drivers WHERE profile = '{}'")
 
 

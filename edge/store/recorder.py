@@ -12,7 +12,7 @@ from edge.calibration import Calibration, SavedMount
 from edge.config import Config
 from edge.errors import EdgeError
 from edge.results import Results, Stint
-from edge.store import database, edits, hours, identity, pruning, raw, recovery
+from edge.store import database, edits, hours, identity, profiles, pruning, raw, recovery
 from edge.store.baselines import trip_amplitudes
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
@@ -43,7 +43,7 @@ class Recorder:
         self._origin = Origin(identity.box_id(), boot_id or identity.boot_id(), None)
         self._writer = Writer(self._origin)
         self._db: Database | None = None
-        self._is_recovered = False
+        self._is_recovered = self._has_trip_ended = False
         self._version: int | None = None  # changes when another program commits
         self._profiles: dict[str, str] = {}
         self.mount: SavedMount | None = None  # the newest
@@ -63,6 +63,7 @@ class Recorder:
         self._writer.add(results)
         if any(not update.trip.is_open for update in results.trips):
             self._version = None  # so that the baselines take it in, once it is stored
+            self._has_trip_ended = True
         if calibration is not None and (mount := SavedMount(calibration, chip)) != self.mount:
             self.mount = self._unsaved_mount = mount
         if self.fault:
@@ -87,6 +88,8 @@ class Recorder:
         has_grown = self._writer.commit(db, file_all=file_all)
         if not (has_grown or file_all):
             return
+        if self._has_trip_ended:
+            self._learn_drivers(db)
         self.refresh_drivers()
         if self._unsaved_mount:  # with a batch, so that it wears the card no more often
             calibration, chip = self._unsaved_mount
@@ -121,13 +124,21 @@ class Recorder:
             )
             self.last_trip = last_trip  # the daemon's thread takes both once this is set
             self._is_recovered = True
+            self._learn_drivers(self._db)
         return self._db
 
+    def _learn_drivers(self, db: Database) -> None:
+        """From trips that were named while under way, or enrolled by an older release."""
+        self._has_trip_ended = False
+        with suppress(*_DISK_ERRORS):  # it can wait, and storing the drive cannot
+            if profiles.learn(db):
+                self._load(db)
+
     def _load(self, db: Database) -> None:
-        profiles = edits.driver_profiles(db)
-        if profiles != self._profiles:
-            self._profiles = profiles
-            self.drivers = Roster.from_profiles(profiles) if profiles else None
+        stored = edits.driver_profiles(db)
+        if stored != self._profiles:
+            self._profiles = stored
+            self.drivers = Roster.from_profiles(stored) if stored else None
         self.baselines = Baselines.learn(trip_amplitudes(db, self._origin.box_id).values())
         self.mount = self.mount or edits.saved_mount(db, self._origin.box_id)
 

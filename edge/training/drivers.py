@@ -1,56 +1,124 @@
 """Scores driver recognition. There is nothing to train: a box learns its drivers at enrolment."""
 
+import csv
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
-import numpy as np
-
-from edge.behaviour.driver import Roster
+from edge.behaviour.driver import Answer, Roster
 from edge.behaviour.habits import Signature, signature_of
+from edge.behaviour.models import Models
 from edge.errors import EdgeError
-from edge.results import UNKNOWN
+from edge.results import UNKNOWN, Second
+from edge.training.dataset import run_file
 from edge.training.study import Study
 
-
-def figures(study: Study) -> list[str]:
-    named = [drive for drive in study.drives if drive.driver != UNKNOWN]
-    trips = [(d.driver, signature_of(d.seconds), str(number)) for number, d in enumerate(named)]
-    return ["Driver, each trip held out in turn", *score_drivers(trips)]
+_ANSWERS = {"indistinct": "cannot tell", UNKNOWN: "cannot tell", "unrecognised": "unrecognised"}
 
 
-def score_drivers(trips: Sequence[tuple[str, Signature, str]]) -> list[str]:
-    """Each trip is a driver, a signature and a group, and is judged by the other groups' trips."""
-    answers: Counter[str] = Counter()
-    owners: list[float] = []
-    impostors: list[float] = []
-    nearest = caught = 0
-    for driver, signature, group in trips:
-        enrolled = defaultdict(list)
-        for other_driver, other_signature, other_group in trips:
-            if other_group != group:
-                enrolled[other_driver].append(other_signature)
-        roster = Roster(enrolled)
-        name, _, status = roster.identify(signature)
-        answers[status if name is None else "right" if name == driver else "wrong"] += 1
-        if likelihoods := roster.log_likelihoods(signature):
-            nearest += roster.names[likelihoods[0].argmax()] == driver
-            for claimed, score in zip(roster.names, np.subtract(*likelihoods), strict=True):
-                (owners if claimed == driver else impostors).append(score)
-        enrolled.pop(driver, None)
-        caught += Roster(enrolled).identify(signature)[2] == "unrecognised"
-    if not owners or not impostors:
-        raise EdgeError("scoring driver recognition needs two trips each from two drivers")
+class KnownTrip(NamedTuple):
+    driver: str
+    signature: Signature
+    fold: int | str = 0  # it is judged with the trips of all other folds enrolled
+
+
+def figures(study: Study) -> Iterator[str]:
+    refusals = []
+    groups = (_same_car, _labelled_drives)
+    for group in groups:
+        try:
+            yield from group(study)
+        except EdgeError as error:
+            refusals.append(str(error))
+    if len(refusals) == len(groups):
+        raise EdgeError(", and ".join(refusals))
+    yield from (f"Not scored, driver: {cause}" for cause in refusals)
+
+
+def _same_car(study: Study) -> list[str]:
+    folder = study.folder("same-car")
+    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    if not all(row.get("file") and row.get("driver") for row in rows):
+        raise EdgeError("same-car/labels.csv needs a file and a driver in every row")
+    trips = [
+        KnownTrip(row["driver"], signature_of(trip_seconds(folder / f"trips/{row['file']}.csv")))
+        for row in rows
+    ]
+    heading = "Driver in one shared car: every other trip enrolled, the rest named, then swapped"
+    return [heading, *score_drivers(in_alternate_folds(trips))]
+
+
+def _labelled_drives(study: Study) -> list[str]:
+    trips = [
+        KnownTrip(drive.driver, signature_of(drive.seconds), fold=number)
+        for number, drive in enumerate(study.drives)
+        if drive.driver != UNKNOWN
+    ]
     return [
-        f"  nearest driver is the right one: {nearest} of {len(trips)} trips",
-        "  the box's answers: " + ", ".join(f"{word} {n}" for word, n in answers.most_common()),
-        f"  owner or impostor, equal-error rate: {equal_error_rate(owners, impostors):.2f}",
-        f"  marked unrecognised when the driver is not enrolled: {caught} of {len(trips)} trips",
+        "Driver, each trip held out in turn",
+        *score_drivers(trips),
+        "Driver, every other trip enrolled, the rest named, then swapped",
+        *score_drivers(in_alternate_folds(trips)),
     ]
 
 
-def equal_error_rate(owners: Sequence[float], impostors: Sequence[float]) -> float:
-    thresholds = np.unique([*owners, *impostors])
-    refused = np.searchsorted(np.sort(owners), thresholds) / len(owners)
-    admitted = 1 - np.searchsorted(np.sort(impostors), thresholds) / len(impostors)
-    crossing = np.abs(refused - admitted).argmin()
-    return float(refused[crossing] + admitted[crossing]) / 2
+def trip_seconds(recording: Path) -> list[Second]:
+    """Of its longest trip, as the box would store them."""
+    run = run_file(recording, Models(), None)
+    trip = max(run.trips, key=lambda trip: trip.end_s - trip.start_s, default=None)
+    return [second for second in run.seconds if trip and trip.start_s < second.time_s <= trip.end_s]
+
+
+def in_alternate_folds(trips: Sequence[KnownTrip]) -> list[KnownTrip]:
+    """A driver with a single trip cannot be both enrolled and named, and is left out."""
+    by_driver = defaultdict(list)
+    for trip in trips:
+        by_driver[trip.driver].append(trip)
+    return [
+        trip._replace(fold=number % 2)
+        for own in by_driver.values()
+        for number, trip in enumerate(own)
+        if len(own) > 1
+    ]
+
+
+def score_drivers(trips: Sequence[KnownTrip]) -> list[str]:
+    """Each trip is judged twice: with its driver enrolled, and as a stranger's."""
+    if sum(count > 1 for count in Counter(trip.driver for trip in trips).values()) < 2:
+        raise EdgeError("scoring driver recognition needs two trips each from two drivers")
+    answers: Counter[str] = Counter()
+    as_stranger: Counter[str] = Counter()
+    confidences, likeliest = [], 0
+    for trip in trips:
+        enrolled = defaultdict(list)
+        for other in trips:
+            if other.fold != trip.fold:
+                enrolled[other.driver].append(other.signature)
+        roster = Roster(enrolled)
+        answer = roster.identify(trip.signature)
+        answers[_outcome(answer, trip.driver)] += 1
+        if answer.name and answer.confidence:
+            confidences.append(answer.confidence)
+        likeliest += roster.likeliest(trip.signature) == trip.driver
+        enrolled.pop(trip.driver, None)
+        as_stranger[_outcome(Roster(enrolled).identify(trip.signature), trip.driver)] += 1
+    unnamed = ("named wrongly", "cannot tell", "unrecognised")
+    return [
+        f"  of {len(trips)} trips: {_counts(answers, 'named rightly', *unnamed)}",
+        f"  likeliest driver is the right one: {likeliest} of {len(trips)} trips",
+        f"  mean confidence of the names: {f'{fmean(confidences):.2f}' if confidences else 'none'}",
+        f"  when the driver is not enrolled: {_counts(as_stranger, *unnamed)}",
+    ]
+
+
+def _outcome(answer: Answer, driver: str) -> str:
+    if answer.name is None:
+        return _ANSWERS[answer.status]
+    return "named rightly" if answer.name == driver else "named wrongly"
+
+
+def _counts(counts: Counter[str], *outcomes: str) -> str:
+    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in outcomes)

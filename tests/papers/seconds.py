@@ -1,13 +1,12 @@
 """Made-up seconds."""
 
 import math
-from typing import get_type_hints
 
 import numpy as np
 
-from edge.results import UNKNOWN, Second
+from edge.results import Second
 
-BLANK = Second(*(UNKNOWN if kind is str else math.nan for kind in get_type_hints(Second).values()))
+BLANK = Second(**dict.fromkeys(Second._fields, math.nan) | Second._field_defaults)
 
 
 def steady(count, speed_mps=25.0, long_mps2=0.0):

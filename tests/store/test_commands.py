@@ -141,8 +141,9 @@ def test_the_newest_label_of_a_second_is_the_one_that_holds(tmp_path_factory, ch
 
 def test_a_corrected_trip_stops_teaching_the_wrong_driver(path, edge):
     with writing(made(path)) as db:
+        signature = {"gps slow": [200, 1, 1, 1, 1, 1]}
         for name in ("driver A", "driver B"):
-            edits.save_driver(db, name, '{"0000-made-trip": 1}')
+            edits.save_driver(db, name, json.dumps({"0000-made-trip": signature}))
         edge("label", 1, "--driver", "driver B")
         assert list(edits.driver_profiles(db)) == ["driver B"]
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from edge.behaviour.driver import Roster
+from edge.behaviour.habits import signature_of
 from edge.cli.main import main
-from edge.store import edits, queries, raw, schema
+from edge.store import edits, profiles, queries, raw, schema
 from edge.store.database import reading, sibling, writing
 from edge.store.sql import scalar, select
 from tests.store.drives import SET_OFF, STOP, UTC_S, live, recorder, samples, stored
@@ -130,6 +132,18 @@ def test_the_daemon_finishes_the_cut_trip_and_carries_on(path, monkeypatch):
     with reading(path) as db:
         assert list(edits.driver_profiles(db)) == ["driver A"]
         assert scalar(db, "SELECT count(*) FROM deleted") == 1
+
+
+def test_its_profile_still_recognises_and_gains_manoeuvres_by_itself(path):
+    with reading(unpack("finished", path)) as db:
+        as_stored, as_read = edits.driver_profiles(db), profiles.current(db)
+        signature = signature_of(queries.seconds(db, 2))
+    assert "cruise" not in as_stored["driver A"] and "cruise" in as_read["driver A"]
+    for drivers in (as_stored, as_read):
+        assert Roster.from_profiles(drivers).identify(signature).name == "driver A"
+    recorder(path).close()
+    with reading(path) as db:
+        assert edits.driver_profiles(db) == as_read
 
 
 def test_the_queries_in_its_manual_give_the_same_answers(tmp_path, path):

@@ -135,6 +135,11 @@ def edit(trip_id: int) -> ResponseReturnValue:
                 set_label(db, trip_id, kind, value or None)
     except EdgeError as error:
         return show(trip_id, problem=str(error)), 400
+    if changes.get("driver"):
+        from edge.store import profiles  # it needs numpy
+
+        with context.write_database() as db:
+            profiles.learn(db)
     return redirect(url_for(".show", trip_id=trip_id, saved=1), 303)
 
 
