@@ -1,6 +1,6 @@
 """Driver recognition where neither the car nor the route gives anything away, and what it costs.
 
-python -m benchmarks.drivers FOLDER    # Car-Data-Mining's logs, in four-cars/ and one-car/
+python -m benchmarks.drivers FOLDER    # it holds torque-drivers/ and texting/drives/
 """
 
 import argparse
@@ -37,6 +37,15 @@ def halves(logs):
         yield KnownTrip(driver, signature_of(seconds[middle:]), "second half")
 
 
+def in_households_of_three(folder):
+    """The simulator's drivers, in the order of their numbers. Files are DRIVER-TASK.csv.gz."""
+    drivers = sorted({file.name.partition("-")[0] for file in folder.iterdir()})
+    for number, driver in enumerate(drivers[: len(drivers) // 3 * 3]):
+        for file in sorted(folder.glob(f"{driver}-*")):
+            task = file.name.removeprefix(driver)
+            yield KnownTrip(driver, signature_of(trip_seconds(file)), task, number // 3)
+
+
 def cpu_us_per_second(trips, seconds):
     enrolled = defaultdict(list)
     for trip in trips:
@@ -54,11 +63,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    logs = list(read_logs(folder / "four-cars"))
+    logs = list(read_logs(folder / "torque-drivers/four-cars"))
     trips = [KnownTrip(driver, signature_of(seconds), car) for driver, car, seconds in logs]
     print("Four drivers, each of four cars held out in turn", *score_drivers(trips), sep="\n")
-    one_car = score_drivers(list(halves(read_logs(folder / "one-car"))))
+    one_car = score_drivers(list(halves(read_logs(folder / "torque-drivers/one-car"))))
     print("Ten drivers in one car, half a log enrolled and half named", *one_car, sep="\n")
+    simulator = score_drivers(list(in_households_of_three(folder / "texting/drives")))
+    print("Threes of drivers in one simulator, each task held out in turn", *simulator, sep="\n")
     cost_us = cpu_us_per_second(trips, [second for _, _, seconds in logs for second in seconds])
     print(f"With four drivers enrolled: {cost_us:.0f} µs of CPU per driven second")
 

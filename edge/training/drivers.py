@@ -22,6 +22,7 @@ class KnownTrip(NamedTuple):
     driver: str
     signature: Signature
     fold: int | str = 0  # it is judged with the trips of all other folds enrolled
+    household: int = 0  # only those of the same household
 
 
 def figures(study: Study) -> Iterator[str]:
@@ -95,7 +96,7 @@ def score_drivers(trips: Sequence[KnownTrip]) -> list[str]:
     for trip in trips:
         enrolled = defaultdict(list)
         for other in trips:
-            if other.fold != trip.fold:
+            if other.fold != trip.fold and other.household == trip.household:
                 enrolled[other.driver].append(other.signature)
         roster = Roster(enrolled)
         answer = roster.identify(trip.signature)
