@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         for trip in queries.trips_json(db, trips_from(db, args)):
             driver = f"driven by {trip['user_driver']}" if trip["user_driver"] else "no driver set"
             vehicle = "" if trip["vehicle"] == trip["box_id"] else f" in {trip['vehicle']}"
-            began = dating != (None, None) and local_time(trip["start_utc_s"])
+            began = "" if dating == (None, None) else local_time(trip["start_utc_s"])
             facts = filter(None, (began, driver, trip["purpose"], trip["note"]))
             print(plain(f"Trip {trip['id']}{vehicle}: {'; '.join(facts)}"))
             print(table([("", *line) for line in label_lines(trip)]) or "  no labels")

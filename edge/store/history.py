@@ -35,6 +35,7 @@ class Editable(NamedTuple):
 
 JUDGEMENT = Editable("judgement", "trips", ("score", "style"), recorded=True)
 RECOGNITION = Editable("recognised driver", "trips", ("recognised_driver",), recorded=True)
+DATE = Editable("date", "trips", ("start_utc_s", "time_zone"), recorded=True)
 DRIVER = Editable("driver", "trips", ("user_driver",))
 VEHICLE_NAME = Editable("name", "boxes", ("vehicle",))
 EDITABLE = (
@@ -45,7 +46,7 @@ EDITABLE = (
     Editable("style label", "trips", label_kind="style"),
     Editable("road label", "trips", label_kind="road"),
     Editable("propensity label", "trips", label_kind="propensity"),
-    Editable("date", "trips", ("start_utc_s", "time_zone", "night_s"), recorded=True),
+    DATE,
     Editable("purpose", "trips", ("user_purpose",)),
     Editable("note", "trips", ("note",)),
     Editable("showing of the route", "trips", ("route_shown",)),

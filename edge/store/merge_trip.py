@@ -14,7 +14,7 @@ from edge.fields import fields_of
 from edge.results import Alert, Event, Gap, Second
 from edge.store import columns, history, rows
 from edge.store.edits import unenrol_trip
-from edge.store.history import JUDGEMENT, RECOGNITION, Editable, History, Version
+from edge.store.history import DATE, JUDGEMENT, RECOGNITION, Editable, History, Version
 from edge.store.scrubbing import erase_rows, update_seconds
 from edge.store.sql import Database, Row, insert, scalar, update
 
@@ -37,6 +37,7 @@ def _columns_by_field() -> dict[Editable, set[str]]:
     found[RECOGNITION] |= {"driver_confidence", "driver_status"}
     summary = {field.name for field in columns.SUMMARY}
     found[JUDGEMENT] |= summary.difference(_NOT_JUDGED, *found.values())
+    found[DATE].add("night_s")  # it follows from both
     return found
 
 
@@ -183,6 +184,8 @@ class Update:
             names |= row.keys() - _NOT_RECORDED
         if self.completes:
             names |= {name for name in _NOT_IN_SUMMARIES if stored[name] is None}
+        if DATE not in taken and any(row.get(name) != stored[name] for name in DATE.columns):
+            names.discard("night_s")  # theirs is for another date
         values = {name: row[name] for name in names if name in row}
         if self.is_newer:
             values |= local | {"merged_revision": row["revision"]}

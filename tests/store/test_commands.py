@@ -19,7 +19,7 @@ DATABASE_PAGE = (Path(__file__).parents[2] / "docs" / "database.md").read_text
 
 @pytest.fixture(autouse=True)
 def ten_hours_behind_utc(monkeypatch):
-    monkeypatch.setenv("TZ", "HST10")
+    monkeypatch.setenv("TZ", "Pacific/Honolulu")
     time.tzset()
     yield
     monkeypatch.undo()

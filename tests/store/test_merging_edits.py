@@ -13,7 +13,7 @@ from edge.replay.rejudge import rejudge
 from edge.store import deletion, edits, history, labels, queries
 from edge.store.database import reading, writing
 from edge.store.merge import merge
-from tests.store.drives import errand, made, record, recorder, stored
+from tests.store.drives import errand, live, made, record, recorder, samples, stored
 
 
 @pytest.fixture
@@ -74,6 +74,18 @@ def test_a_judgement_made_on_the_box_arrives_unless_home_has_its_own(driven, hom
     assert bring(home, driven)["conflict"] == 1 and "trip 1: the judgement" in caplog.text
     assert judgement(home) == at_home
     assert bring(home, driven) == Counter(unchanged=1)
+
+
+def test_night_driving_follows_a_trip_that_was_judged_again_and_has_grown(path, home, monkeypatch):
+    monkeypatch.setenv("TZ", "Pacific/Honolulu")
+    at_night = list(live(samples()))
+    record(path, at_night[:60])
+    bring(home, path)
+    judge(home, 1.5)
+    path.unlink()
+    record(path, at_night)
+    bring(home, path)
+    assert stored(home)[0]["night_s"] == stored(path)[0]["night_s"] > 100
 
 
 def test_a_trip_that_has_grown_says_that_it_loses_its_new_judgement(path, home, caplog):
