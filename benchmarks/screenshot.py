@@ -7,10 +7,11 @@ from pathlib import Path
 from werkzeug.serving import make_server
 
 from benchmarks.browser import chromium
-from benchmarks.sample_fleet import store_drive
+from edge.cli.main import replay_main
 from edge.config import Config
+from edge.config.driving import DrivingSettings
 from edge.config.storage import StorageSettings
-from edge.simulation.demo import demo_drive
+from edge.maps import DEMO_MAP
 from edge.web.app import create_app
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "trip.png"
@@ -20,8 +21,9 @@ WIDTH = 1200
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         database = Path(folder) / "trips.db"
-        store_drive(database, [demo_drive().samples], "demo")
-        server = make_server("127.0.0.1", 0, create_app(Config(storage=StorageSettings(database))))
+        replay_main(["--demo", "--map", str(DEMO_MAP), "--db", str(database)])
+        config = Config(storage=StorageSettings(database), driving=DrivingSettings(map=DEMO_MAP))
+        server = make_server("127.0.0.1", 0, create_app(config))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page = browser.new_page(viewport={"width": WIDTH, "height": 1300}, timezone_id="UTC")
         page.goto(f"http://127.0.0.1:{server.port}/trips/1", wait_until="commit")
