@@ -16,7 +16,6 @@ from edge.samples import Fix
 from edge.units import RAD_PER_DEG
 
 CREEP_MPS = 0.5  # below this, speed is the receiver's noise
-WANDER_MPS = 5.0  # what a parked receiver may show among buildings
 MOVING_MPS = 1.0  # above a parked receiver's usual noise
 TOP_SPEED_MPS = 110.0  # 400 km/h
 _GRIP_MPS2 = 10.0  # these three are beyond road tyres and engines

@@ -13,6 +13,7 @@ import numpy as np
 
 from edge.geo import distance_m
 from edge.results import Second
+from edge.samples import Array
 
 _SETTLES_S = 4  # of fixes, since the first after an outage are the worst
 _LONGEST_S = 75  # the gyro's bias does not hold for longer
@@ -85,6 +86,6 @@ def _top_mps(readings: list[Reading]) -> float:
     return float(speed_mps.max() - _ERROR_MPS)
 
 
-def _integral(means: np.ndarray) -> np.ndarray:
+def _integral(means: Array) -> Array:
     """From the middle of the first second to the middle of each."""
     return np.asarray(means.cumsum() - (means + means[0]) / 2)

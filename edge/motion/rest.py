@@ -24,8 +24,8 @@ _SETS_OFF_S = 8  # after a push, even the gentlest start shows in the GPS within
 _CARRIED_M = 150.0  # further than a parked receiver wanders in one direction
 _STRAIGHT_SHARE = 0.9
 _UNFELT_CHANGE_MPS = 0.7  # between fixes: the IMU would have felt more
-_DRIVEN_MPS = 8.0  # beyond the worst wander
-_FAR_M = 400.0  # or at all
+_FAR_M = 400.0  # further than it wanders at all
+_DRIVEN_MPS, _CRUISES_S = 8.0, 4  # wander is never so fast and steady
 
 
 class Rest:
@@ -34,7 +34,8 @@ class Rest:
         self._has_driven = False
         self._force_mps2 = self._gained_mps = ZERO
         self._slow_s, self._fastest_mps = 0, 0.0  # since the IMU fell still
-        self._shaken_s = 0
+        self._shaken_s = self._cruised_s = 0
+        self._speed_mps = 0.0
         self._pushed_s = -math.inf
         self._run_start: Fix | None = None  # of an unbroken run of fixes that say it moves steadily
         self._run_m = self._fix_s = self._fix_mps = 0.0
@@ -46,7 +47,10 @@ class Rest:
         elif self.at_rest:
             self._watch(now_s, activity)
         else:
-            self._has_driven |= activity.driving or speed_mps > _DRIVEN_MPS
+            is_steady = abs(speed_mps - self._speed_mps) < _UNFELT_CHANGE_MPS
+            self._cruised_s = self._cruised_s + 1 if is_steady and speed_mps > _DRIVEN_MPS else 0
+            self._has_driven |= activity.driving or self._cruised_s >= _CRUISES_S
+            self._speed_mps = speed_mps
             is_still = activity.is_live_and_still
             self._slow_s = self._slow_s + 1 if is_still and speed_mps < CREEP_MPS else 0
             self._fastest_mps = max(self._fastest_mps, speed_mps) if is_still else 0.0

@@ -1,49 +1,39 @@
 """Tells driving from a parked receiver's drift, in the movement since the vehicle last stood.
 
-Drift shows speeds of up to a jog, and adds up to any distance, but it gets nowhere. So movement
-counts once the IMU has felt it, or it is fast, or it has led away from where it began.
+Drift adds up to any distance, and among tall buildings shows town speeds for moments, but it gets
+nowhere. So movement counts once the IMU has felt it, or it has kept up a fast and straight run, or
+it has led far from where it began.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isnan
 
 from edge.geo import distance_m
 from edge.motion.fusion import Movement
-from edge.motion.gps import WANDER_MPS
 from edge.results import Second
 
 _TRIP_M = 100.0  # less is moving the vehicle in the yard
 _TRIP_MPS = 3.0  # faster than walking
 _TRIP_WITHOUT_GPS_S = 20
 _AWAY_M = 50.0
-_BEYOND_DRIFT_M = 200.0
+_BEYOND_DRIFT_M = 300.0
 _LAPS_M = 1000.0  # of driving that stays near its start
-_DRIVES_ON_FAST_M = 20.0  # more than one bad fix gives
+_RUN_MPS = 8.0  # drift does not keep this up,
+_RUN_MPS2 = 4.0  # or not smoothly
+_DRIVES_ON_RUN_M = 30.0  # more than a few bad fixes give
 _DRIVES_ON_STRAIGHT_M = 40.0  # a queue moves up by less, but several times within a stop
 _STRAIGHT_SHARE = 0.8
 
 
 @dataclass
-class Progress:
+class _Way:
     covered_m: float = 0.0
-    fast_m: float = 0.0  # of that, at more than drift's speeds
-    top_mps: float = 0.0
     origin_deg: tuple[float, float] | None = None
     away_m: float = 0.0  # stays 0 for loggers that keep no position, or one that never changes
-    blind_s: int = 0
-    felt: bool = False
-    has_imu: bool = False  # which would have overruled drift
 
-    def add(self, second: Second, movement: Movement) -> None:
-        """Take in a second of movement."""
-        self.felt |= movement.felt
-        self.has_imu = movement.has_imu
-        if isnan(second.speed_mps):
-            self.blind_s += 1
-        else:
+    def add(self, second: Second) -> None:
+        if not isnan(second.speed_mps):
             self.covered_m += second.speed_mps
-            self.fast_m += second.speed_mps * (second.speed_mps > WANDER_MPS)
-            self.top_mps = max(self.top_mps, second.speed_mps)
         if not isnan(second.lat_deg):
             self.origin_deg = self.origin_deg or (second.lat_deg, second.lon_deg)
             self.away_m = distance_m(*self.origin_deg, second.lat_deg, second.lon_deg)
@@ -52,19 +42,51 @@ class Progress:
     def is_straight(self) -> bool:
         return self.away_m == 0 or _STRAIGHT_SHARE < self.away_m / (self.covered_m or 1) < 1.5
 
+    def is_straight_for(self, length_m: float) -> bool:
+        return self.covered_m > length_m and self.is_straight
+
+
+@dataclass
+class Progress:
+    way: _Way = field(default_factory=_Way)
+    run: _Way = field(default_factory=_Way)  # the newest part of it, while fast and smooth
+    speed_mps: float = 0.0
+    top_mps: float = 0.0
+    blind_s: int = 0
+    felt: bool = False
+    shaken: bool = False  # the IMU is not still, as it would be beside drift
+
+    def add(self, second: Second, movement: Movement) -> None:
+        """Take in a second of movement."""
+        self.felt |= movement.felt
+        self.shaken = movement.has_imu and not movement.still
+        self.blind_s += isnan(second.speed_mps)
+        self.top_mps = max(self.top_mps, second.speed_mps)
+        if second.speed_mps < _RUN_MPS or abs(second.speed_mps - self.speed_mps) > _RUN_MPS2:
+            self.run = _Way()
+        self.speed_mps = second.speed_mps
+        self.way.add(second)
+        self.run.add(second)
+
     @property
     def drives_on(self) -> bool:
         """Enough to end a stop within a trip."""
-        moves_up = self.covered_m > _DRIVES_ON_STRAIGHT_M and self.is_straight
-        is_fast = self.fast_m > _DRIVES_ON_FAST_M
-        return self.felt or is_fast or moves_up or self.away_m > _BEYOND_DRIFT_M
+        return (
+            self.felt
+            or self.run.is_straight_for(_DRIVES_ON_RUN_M)
+            or self.way.is_straight_for(_DRIVES_ON_STRAIGHT_M)
+            or self.way.away_m > _BEYOND_DRIFT_M
+        )
 
     @property
     def is_trip(self) -> bool:
-        if self.covered_m <= _TRIP_M or self.top_mps <= _TRIP_MPS:
-            return self.blind_s >= _TRIP_WITHOUT_GPS_S
-        if self.away_m == 0 or self.away_m > _BEYOND_DRIFT_M or self.blind_s >= _TRIP_WITHOUT_GPS_S:
+        way = self.way
+        if self.blind_s >= _TRIP_WITHOUT_GPS_S:
             return True
-        is_driven = self.felt or (self.has_imu and self.is_straight)
-        driven_m = self.covered_m if is_driven else self.fast_m
-        return driven_m > (_TRIP_M if self.away_m > _AWAY_M else _LAPS_M)
+        if way.covered_m <= _TRIP_M or self.top_mps <= _TRIP_MPS:
+            return False
+        if way.away_m == 0 or way.away_m > _BEYOND_DRIFT_M:
+            return True
+        if self.felt or (self.shaken and way.is_straight):
+            return way.away_m > _AWAY_M or way.covered_m > _LAPS_M
+        return self.run.is_straight_for(_TRIP_M) or self.run.covered_m > _LAPS_M

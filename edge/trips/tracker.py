@@ -125,7 +125,9 @@ class TripTracker:
         was_shoved = not movement.moving and second.time_s < self._hit_s + _SHOVED_FOR_S
         if movement.moving:
             self._moved_s = second.time_s
-        was_drift = progress and not (movement.moving or progress.drives_on or progress.is_straight)
+        was_drift = progress and not (
+            movement.moving or progress.drives_on or progress.way.is_straight
+        )
         gave_up = second.time_s - self._moved_s >= TRIP_ENDS_AFTER_S
         if was_drift or was_shoved or gave_up or len(held) > _LONGEST_UNDECIDED_S:
             self._progress = None

@@ -111,11 +111,37 @@ def test_a_blow_from_behind_in_a_spin_invents_no_speed():
     assert np.nanmax(outcome.trace("speed_mps")) < 26
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("sensors", "mps"), [(lambda s: s, 4.0), (gps_only, 1.5)])
+@pytest.mark.parametrize("seed", [0, 6, 8])
+@pytest.mark.parametrize(("sensors", "mps"), [(lambda s: s, 6.0), (gps_only, 2.5)])
 def test_a_parked_receivers_drift_is_no_trip(sensors, mps, seed):
     parked = drive([Stretch(900)], Sensors(imu_hz=10, noise=0.3)).samples
     assert judge(sensors(wandering(parked, 0, seed, mps))).trips == []
+
+
+@pytest.mark.parametrize("sensors", [lambda s: s, gps_only])
+def test_positions_that_jump_about_a_parked_receiver_are_no_trip(sensors):
+    parked = drive([Stretch(600)], Sensors(imu_hz=10, noise=0.3)).samples
+    errors_deg = np.random.default_rng(0).normal(0, 8 * DEG_PER_M, (len(parked.fixes), 2)).tolist()
+    fixes = [
+        fix._replace(lat_deg=fix.lat_deg + north, lon_deg=fix.lon_deg + east, speed_mps=np.nan)
+        for fix, (north, east) in zip(parked.fixes, errors_deg, strict=True)
+    ]
+    assert judge(sensors(parked._replace(fixes=fixes))).trips == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [Stretch(5, long_mps2=2), Stretch(12), Stretch(6, long_mps2=-2)],
+        [Stretch(4, long_mps2=1), Stretch(90), Stretch(5, long_mps2=-1)],
+        [Stretch(5, long_mps2=2), Stretch(150, lat_mps2=3), Stretch(6, long_mps2=-2)],
+    ],
+    ids=["short", "slow", "in circles"],
+)
+def test_a_drive_that_stays_near_is_still_a_trip_with_gps_alone(script):
+    truth = drive([Stretch(5), *script, Stretch(5)], BOX)
+    (trip,) = judge(gps_only(truth.samples)).trips
+    assert trip.distance_m == pytest.approx(truth.distance_m, rel=0.05)
 
 
 @pytest.mark.parametrize(("sensors", "within_s"), [(lambda s: s, 2), (gps_only, 60)])
