@@ -107,6 +107,11 @@ class Pipeline:
         return self._trips.trip
 
     @property
+    def may_beep_soon(self) -> bool:
+        """If not, nothing but a blow or the end of a second can beep within the next four steps."""
+        return self._events.has_manoeuvre or self._impacts.is_watching
+
+    @property
     def notes(self) -> list[str]:
         """What could not be known, and why."""
         return self._fusion.shortcomings()

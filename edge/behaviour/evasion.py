@@ -50,9 +50,10 @@ class EvasionDetector:
         can_tell = fusion.coverage.imu_period_s < 0.15 and inertial.has_gyro
         if len(held) < _HELD_STEPS or not (can_tell and held[0].speed_mps >= _FROM_MPS):
             return
-        braking_mps2 = -median(motion.long_mps2 for motion in held)
+        braking_mps2 = -median([motion.long_mps2 for motion in held])
         left_mps2 = sum(motion.lat_mps2 for motion in held) / _HELD_STEPS
-        if any(isnan(motion.long_mps2) for motion in held):
+        is_weak = hypot(braking_mps2, left_mps2) < self.level_mps2  # and it only shrinks below
+        if is_weak or any(isnan(motion.long_mps2) for motion in held):
             return
         # The yaw rate shows how suddenly it steered, since a rough road rocks the side force.
         is_sudden = any(

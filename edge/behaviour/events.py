@@ -104,6 +104,10 @@ class EventDetector:
         self._evasions = EvasionDetector(levels["swerve"].log_g * G_MPS2)
         self._reported_until_s = -inf
 
+    @property
+    def has_manoeuvre(self) -> bool:
+        return bool(self._under_way)
+
     def step(self, motion: Motion, fusion: Fusion) -> None:
         long_mps2, lat_mps2 = motion.long_mps2, motion.lat_mps2
         sideways = abs(lat_mps2) > self._side_mps2

@@ -118,9 +118,10 @@ class Follower:
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._path = changes_path(config)
         self._lock = threading.Lock()
         self._version: tuple[int, ...] | None = None
-        seen = _read_at_start.get(changes_path(config))
+        seen = _read_at_start.get(self._path)
         self._seen = _readable_changes(config) if seen is None else seen
 
     def current(self) -> Config:
@@ -135,7 +136,7 @@ class Follower:
 
     def _file_version(self) -> tuple[int, ...] | None:
         try:
-            status = changes_path(self._config).stat()
+            status = os.stat(self._path)
         except OSError:
             return None
         return status.st_ino, status.st_mtime_ns, status.st_size

@@ -47,7 +47,7 @@ class Daemon:
         self._fixes: list[Fix] = []
         self.prepare_block: Callable[[Block], Block] = lambda block: block  # for simulations
         self._has_last_trip = False
-        self._pace = Pace(config.driving)
+        self._pace = Pace()
         self._started_s = self._clock.now()
         notify("READY=1")  # waits for no fix, disk or network: any may never come
 
@@ -109,7 +109,7 @@ class Daemon:
         for alert in results.alerts:
             self.buzzer.play(alert.kind)
         self.storage.write(results, pipeline.calibration, self._mount_chip)
-        self._pace.note(results.motion, pipeline.trip is not None)
+        self._pace.note(results.motion, pipeline.trip is not None, pipeline.may_beep_soon)
         return results
 
     def _take_from_disk(self, now_s: float) -> None:
@@ -123,7 +123,6 @@ class Daemon:
         if (config := self._settings.config) is not self._config:
             self._config = config
             pipeline.change_settings(config.driving)
-            self._pace = Pace(config.driving)
         pipeline.road_map = self._maps.current(self._config, now_s)
         if recorder is not None:
             pipeline.drivers, pipeline.baselines = recorder.drivers, recorder.baselines

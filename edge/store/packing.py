@@ -6,6 +6,7 @@ differences are regrouped by significance, so that the high ones are runs of zer
 
 import zlib
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def unpack_imu(blob: bytes) -> Array:
 
 
 def pack_fixes(fixes: Sequence[Fix]) -> bytes:
-    return _pack(np.array(fixes, dtype=np.float64), _FIX_STEPS)
+    values = np.fromiter(chain.from_iterable(fixes), float)  # np.array is slow on named tuples
+    return _pack(values.reshape(-1, len(_FIX_STEPS)), _FIX_STEPS)
 
 
 def unpack_fixes(blob: bytes) -> list[Fix]:
@@ -59,7 +61,7 @@ def _pack(values: Array, steps: Array) -> bytes:
     masks = np.packbits([deflated, plain])
     content = counts[:, 0].tobytes() + masks.tobytes() + planes[deflated].tobytes()
     # Noise has no repeats to search for; a small memLevel gives each plane its own codes.
-    deflate = zlib.compressobj(1, zlib.DEFLATED, 9, 5, zlib.Z_RLE)
+    deflate = zlib.compressobj(1, zlib.DEFLATED, zlib.MAX_WBITS, 5, zlib.Z_RLE)
     blob = deflate.compress(content) + deflate.flush()
     return blob + zlib.compress(planes[plain].tobytes(), 0) if plain.any() else blob
 
