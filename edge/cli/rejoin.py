@@ -2,9 +2,9 @@
 
 import argparse
 import logging
-import time
+from contextlib import suppress
 
-from edge.install.rejoin import look_once
+from edge.install.rejoin import keep_looking
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,5 +13,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     logging.getLogger("edge").setLevel(logging.INFO)
-    while True:
-        time.sleep(look_once())
+    with suppress(KeyboardInterrupt):  # also SIGTERM: being stopped is no failure
+        keep_looking()

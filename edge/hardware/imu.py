@@ -161,7 +161,8 @@ class Imu:
 
     def _note(self, error: OSError | DeviceFault) -> None:
         self._fault = self._explain(error) if isinstance(error, OSError) else str(error)
-        self._fault_s = self._clock.now()
+        if self.samples:  # before that it is no relapse: the daemon starts ahead of udev
+            self._fault_s = self._clock.now()
         self._failures += 1
 
     def _explain(self, error: OSError) -> str:

@@ -10,7 +10,6 @@ PROFILES = "etc/NetworkManager/system-connections"
 HOTSPOT_PROFILE = f"{PROFILES}/{HOTSPOT}.nmconnection"
 WIFI_PROFILE = f"{PROFILES}/edge-wifi.nmconnection"
 HOTSPOT_ADDRESS = "10.42.0.1"
-_PORTAL_ADDRESS = "192.0.2.1"  # as in hotspot-dnsmasq.conf and edge-portal.socket
 _OWN_HOSTS_LINE = re.compile(r"^127\.0\.1\.1\b.*\n?", re.MULTILINE)
 
 
@@ -38,7 +37,7 @@ def check_country(country: str) -> None:
 
 def hotspot_profile(ssid: str, password: str) -> str:
     """It ranks below every network that the box can join, since there is one radio."""
-    profile = _profile(
+    return _profile(
         HOTSPOT,
         ssid,
         password,
@@ -48,14 +47,6 @@ def hotspot_profile(ssid: str, password: str) -> str:
         security="proto=rsn;\npairwise=ccmp;\ngroup=ccmp;\npmf=1\n",
         addresses=f"method=shared\naddress1={HOTSPOT_ADDRESS}/24\n\n[ipv6]\nmethod=disabled",
     )
-    return with_portal_address(profile)
-
-
-def with_portal_address(hotspot: str) -> str:
-    """Also for a profile that an earlier release wrote, whose password setup does not ask again."""
-    if re.search(r"^address2=", hotspot, re.MULTILINE):
-        return hotspot
-    return hotspot.replace("\n[ipv4]\n", f"\n[ipv4]\naddress2={_PORTAL_ADDRESS}/32\n")
 
 
 def portal_redirect(dashboard_port: int) -> str:

@@ -221,8 +221,6 @@ def _networks(root: Path, choices: Choices, ask_password: AskPassword) -> Iterat
             password = ask_password(what, network.check_wifi_password)
             yield WriteSecret(path, password and profile(ssid, password))
     with suppress(PermissionError):  # a dry run without sudo
-        if choices.hotspot is None and (hotspot := read_text(root, network.HOTSPOT_PROFILE)):
-            yield WriteSecret(network.HOTSPOT_PROFILE, network.with_portal_address(hotspot))
         yield from (WriteSecret(*copy) for copy in netplan.native_copies(root).items())
     if choices.wifi or choices.hotspot:
         yield Run(("nmcli", "radio", "wifi", "on"))

@@ -17,8 +17,11 @@ class Radio:
 
     def answer(self, *words):
         match words:
-            case ("nmcli", "-g", "GENERAL.DEVICES", *_):
-                return "wlan0" if self.active == "edge-hotspot" else ""
+            case ("iw", "dev"):
+                kind = "AP" if "hotspot" in self.active else "managed"
+                return f"phy#0\n\tInterface wlan0\n\t\tifindex 2\n\t\ttype {kind}\n"
+            case ("nmcli", "-g", "GENERAL.CONNECTION", *_):
+                return self.active
             case ("nmcli", "-g", "UUID,TYPE,AUTOCONNECT", *_):
                 return "ap:802-11-wireless:yes\nhome:802-11-wireless:yes\nold:802-11-wireless:no"
             case ("nmcli", "-e", *_, uuid):
@@ -48,15 +51,16 @@ def radio(monkeypatch):
         ({"scan": "\tSSID: Next door\n"}, "edge-hotspot"),
         ({"stations": "Station 02:00:00:00:01:00 (on wlan0)"}, "edge-hotspot"),
         ({"active": "other"}, "other"),
+        ({"active": "own hotspot"}, "own hotspot"),
     ],
 )
 def test_only_an_idle_hotspot_is_left_and_only_for_a_known_network(radio, state, active):
     vars(radio).update(state)
-    assert rejoin.look_once() == rejoin.LOOK_EVERY_S
+    assert rejoin.look_once(rejoin.known_networks()) == rejoin.LOOK_EVERY_S
     assert (radio.active, radio.attempts) == (active, active == "home")
 
 
 def test_a_wrong_password_brings_the_hotspot_back_for_a_good_while(radio):
     radio.accepts_us = False
-    assert rejoin.look_once() == rejoin.AFTER_A_FAILURE_S
+    assert rejoin.look_once(rejoin.known_networks()) == rejoin.AFTER_A_FAILURE_S
     assert (radio.active, radio.attempts) == ("edge-hotspot", 1)

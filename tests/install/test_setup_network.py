@@ -115,16 +115,13 @@ def test_the_drivers_password_comes_and_goes(pi, setup):
     assert web.password_file and not web.driver_password_file and not file.exists()
 
 
-def test_an_upgrade_leads_android_to_the_dashboards_own_port(pi, setup):
+def test_android_is_led_to_the_dashboards_own_port(pi, setup):
     setup(pi, *EVERYTHING, typed=PASSWORDS)
-    hotspot, settings = pi / network.HOTSPOT_PROFILE, pi / "etc/edge/edge.toml"
-    current = hotspot.read_text()
-    hotspot.write_text(re.sub("address2=.*\n", "", current))  # as the first release wrote it
+    settings = pi / "etc/edge/edge.toml"
     settings.write_text(settings.read_text().replace("#port = 8080", "port = 8000"))
-    assert "sudo reboot" in setup(pi)[1]
-    assert hotspot.read_text() == current
-    assert b"\r\nLocation: http://10.42.0.1:8000/\r\n" in (pi / "etc/edge/portal.http").read_bytes()
-    address = keyfile(current)["ipv4"]["address2"].removesuffix("/32")
+    setup(pi)
+    assert b"\r\nLocation: http://10.42.0.1:8000/\r\n" in (pi / PORTAL[1]).read_bytes()
+    address = "192.0.2.1"
     assert (pi / PORTAL[0]).read_text().endswith(f"/{address}\n")
     assert f"ListenStream={address}:80\n" in (pi / plan.UNITS / "edge-portal.socket").read_text()
 
