@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long test-arm references lint bench clean
+.PHONY: demo test test-long test-arm test-pi references lint bench clean
 
 demo: .venv/.has-core
 	@mkdir -p out
@@ -17,6 +17,10 @@ test-long: .venv/.has-test .venv/.has-train
 
 test-arm: .venv/.has-core
 	bash tests/arm64/run.sh
+
+# Needs root: see docs/virtual-pi.md.
+test-pi: .venv/.has-test
+	$(BIN)/pytest -x -v -s tests/pi/checks.py
 
 # Replays the reference drives, shows what moved, and stores the new outputs.
 references: .venv/.has-test

@@ -1,0 +1,99 @@
+# Commands for the checks, on the virtual Pi. Its console is too slow to type them.
+# shellcheck shell=bash
+
+# Everything that the installer could leave behind, with each file's mode and content.
+system_files() {
+    find /boot/firmware /etc /opt /usr/local \( -type f -o -type l \) -printf '%p %m %l\n' | sort
+    find /boot/firmware /etc /opt /usr/local -type f -exec md5sum {} + | sort -k 2
+}
+
+changed_files() {
+    system_files | diff /root/before-install - | grep -oP '^[<>] (\w{32}  )?\K/\S+' | sort -u
+}
+
+install_with_everything() {
+    printf '%s\n' home-secret hotspot-secret dashboard-secret |
+        "/kit/$1/install.sh" --name van-1 --wifi Home --hotspot van-1 --dashboard --country GB
+}
+
+daemon() {
+    systemctl show --value -p "$1" edge-daemon
+}
+
+# Prints those of the folders that are writable as the dashboard's user, with its mounts.
+dashboard_may_write() {
+    nsenter -m -t "$(systemctl show --value -p MainPID edge-serve)" -S "$(id -u edge)" \
+        -G "$(id -g edge)" find "$@" -maxdepth 0 -writable
+}
+
+# Gives a radio a network stack of its own, so that its traffic has to cross the air.
+separate() {
+    ip netns add "$1"
+    iw phy "$(cat "/sys/class/net/$2/phy80211/name")" set netns name "$1"
+    mkdir -p "/run/$1"
+}
+
+phone() {
+    ip netns exec phone "$@"
+}
+
+phone_joins() {
+    separate phone wlan1
+    wpa_passphrase van-1 hotspot-secret >/run/phone/wpa.conf
+    phone wpa_supplicant -B -i wlan1 -c /run/phone/wpa.conf -P /run/phone/pid
+    cat >/run/phone/lease.sh <<'END'
+#!/bin/sh
+[ "$1" = bound ] || exit 0
+ip address add "$ip/$mask" dev wlan1
+ip route add default via "$router"
+echo "$dns" >/run/phone/dns
+END
+    install /run/phone/lease.sh /var/tmp/lease.sh
+    phone busybox udhcpc -i wlan1 -f -q -t 300 -n -s /var/tmp/lease.sh
+}
+
+# What Android does on joining a network. Prints the name's address, the status and the redirect.
+phone_checks_for_internet() {
+    name=connectivitycheck.gstatic.com
+    address=$(phone busybox nslookup -type=a $name "$(cat /run/phone/dns)" |
+        awk '/^Address/ {last = $2} END {print last}')
+    phone curl -sS -o /dev/null -w "$address %{http_code} %{redirect_url}" \
+        --resolve "$name:80:$address" "http://$name/generate_204"
+}
+
+phone_signs_in() {
+    phone curl -sS -o /dev/null -c /run/phone/cookies -H 'Origin: http://10.42.0.1:8080' \
+        -d "password=$1" http://10.42.0.1:8080/sign-in
+}
+
+# These two print the status.
+phone_posts() {
+    phone curl -sS -o /dev/null -w '%{http_code}' -b /run/phone/cookies \
+        -H 'Origin: http://10.42.0.1:8080' -d "$2" "http://10.42.0.1:8080$1"
+}
+
+phone_opens() {
+    phone curl -sS -o /run/phone/page -w '%{http_code}' -b /run/phone/cookies \
+        "http://10.42.0.1:8080$1"
+}
+
+phone_leaves() {
+    kill "$(cat /run/phone/pid)"
+}
+
+home_appears() {
+    separate home wlan2
+    wpa_passphrase Home home-secret |
+        sed 's/^}/mode=2\nfrequency=2437\nkey_mgmt=WPA-PSK\nproto=RSN\n}/' >/run/home/wpa.conf
+    ip netns exec home wpa_supplicant -B -i wlan2 -c /run/home/wpa.conf -P /run/home/pid
+    ip -n home address add 192.168.7.1/24 dev wlan2
+    ip netns exec home dnsmasq -p 0 -i wlan2 -F 192.168.7.10,192.168.7.20 -l /run/home/leases
+}
+
+home_vanishes() {
+    kill "$(cat /run/home/pid)"
+}
+
+box_is_on() {
+    nmcli -t -f NAME,STATE connection show --active | grep -x "$1:activated"
+}
