@@ -28,7 +28,7 @@ _BEND_LOG_MPS2 = log(1.0)
 _BEND = FEATURE_NAMES.index("bend_log_rms")
 _WINDING = FEATURE_NAMES.index(BAND_NAMES["road"][0])
 # Long calm driving earns no more credit than this, or a change would take long to notice.
-_LEAST_SCORE = -0.7
+_LEAST_SCORE, _LEAST_SCORE_WITH_BASELINE = -0.45, -0.7
 _KEPT = exp(-1 / MEMORY_S)
 _COUNT = len(FEATURE_NAMES)
 
@@ -85,8 +85,9 @@ class Evidence:
         self.aggressive += share * (aggressive - normal - self.aggressive)
         self.inattentive += share * (inattentive - normal - self.inattentive)
         if self.weight_s > EARLY_S:
-            self.aggressive = max(self.aggressive, _LEAST_SCORE)
-            self.inattentive = max(self.inattentive, _LEAST_SCORE)
+            least = _LEAST_SCORE_WITH_BASELINE if baseline else _LEAST_SCORE
+            self.aggressive = max(self.aggressive, least)
+            self.inattentive = max(self.inattentive, least)
         self.speeding += share * (speeding - self.speeding)
         self.speed_mps += share * (speed_mps - self.speed_mps)
         self.mean_inputs += share * (inputs - self.mean_inputs)

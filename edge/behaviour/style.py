@@ -26,8 +26,9 @@ _DOUBT = 0.5  # taken off the evidence: training has as much risky as normal dri
 _EARLY_DOUBT = 4.0  # a few seconds of evidence must be that much stronger
 _STYLE_MARGIN = 0.05  # of evidence, either way, so that the style does not flicker
 _LEAD_MARGIN = 1.0  # the same between the two risky styles
+_LSTM_IN_LEAD = 3.0  # the weight of the LSTM's own leaning, which settles stage 2's close calls
 _STAGE_2_EVERY_S = 5  # its inputs are means over minutes
-_EVIDENCE_PER_SPEEDING = 15.0  # 12 % over the limit then outweighs calm steering and pedals
+_EVIDENCE_PER_SPEEDING = 15.0  # 10 % over the limit then outweighs calm steering and pedals
 _MOST_SPEEDING = 0.3  # so that a moment under a wrong limit soon fades
 _SIGN_STANDS_OUT = 1.15  # times the usual amplitude
 _SPEEDING_STANDS_OUT = 0.02
@@ -123,7 +124,9 @@ class ModelJudge:
 
     def _run_stage_2(self) -> None:
         if self._stage_2_due_s <= 0:
-            self._lead = self._model.aggressive_lead(self.evidence.mean_inputs)
+            evidence = self.evidence
+            self._lead = self._model.aggressive_lead(evidence.mean_inputs)
+            self._lead += _LSTM_IN_LEAD * (evidence.aggressive - evidence.inattentive)
             if abs(self._lead) > _LEAD_MARGIN or self._style == "normal":
                 self._risky = "aggressive" if self._lead > 0 else "inattentive"
             self._stage_2_due_s = _STAGE_2_EVERY_S
