@@ -71,7 +71,7 @@ class Pipeline:
         self._follower = Follower(road_map)
         self._addresses = EventAddresses()
         self._estimates = Estimates()
-        self._limits = Limits(settings.speed_limit)
+        self._limits = Limits(settings.speed_limit, settings.vehicle)
         self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
         self._breaks = BreakReminder(settings.hours, self._policy)
         self._window = FeatureWindow()
@@ -135,8 +135,8 @@ class Pipeline:
             ended, self._events = self._events.events, EventDetector(settings, self._policy)
             self._events.events = ended
             self._style.rule.levels = levels_for(settings)
-        if settings.speed_limit != before.speed_limit:
-            self._limits = Limits(settings.speed_limit)
+        if (settings.speed_limit, settings.vehicle) != (before.speed_limit, before.vehicle):
+            self._limits = Limits(settings.speed_limit, settings.vehicle)
             self._overspeed = OverspeedDetector(settings.speed_limit, self._policy)
         self._breaks.settings = settings.hours
         for tally in filter(None, (self._trips.tally, self._trips.resumable)):

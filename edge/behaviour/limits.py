@@ -23,7 +23,8 @@ class Limit(NamedTuple):
 
 
 class Limits:
-    def __init__(self, settings: SpeedLimits) -> None:
+    def __init__(self, settings: SpeedLimits, vehicle: str) -> None:
+        self._is_truck = vehicle == "truck"
         self._corrections = settings.corrections
         self._chosen_kmh = {road: settings.kmh(road) for road in ROADS}
         any_road_kmh = settings.kmh("any_road") or inf
@@ -36,6 +37,8 @@ class Limits:
 
     def at(self, match: Match, lat_deg: float, lon_deg: float) -> Limit:
         sign_kmh, source = match.tagged_kmh, "tagged"
+        if self._is_truck and not (isnan(match.truck_kmh) or sign_kmh < match.truck_kmh):
+            sign_kmh = match.truck_kmh
         if self._corrections and (corrected_kmh := self._corrected_kmh(match, lat_deg, lon_deg)):
             sign_kmh, source = corrected_kmh, "owner"
         owners_kmh = self._owners_kmh[match.road]

@@ -4,9 +4,10 @@ Ways name their nodes by id, so a first pass writes every node's position to a s
 second looks them up there. Two passes also read files that list ways first, as Overpass does.
 """
 
-import functools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from osmium.filter import TagFilter
 
 from edge.errors import EdgeError
 from edge.maps.area import Point
+from edge.maps.nodes import NodeIndex
 from edge.maps.tags import HIGHWAYS, clean_name
 from edge.maps.writer import Place, Road
 
@@ -29,7 +31,10 @@ _REACH_M = {
     "neighbourhood": 500,
 }
 _OSMIUM_ERRORS = (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError)
-_NODES_SHARE = 0.15  # of the time, roughly
+_NODES_AT_ONCE = 100_000
+# For showing progress, so only roughly.
+_NODES_SHARE = 0.6  # of the time
+_BYTES_PER_NODE = {"pbf": 9, "osm.bz2": 15, "osm.gz": 20, "osm": 200}  # ways included
 
 
 class Extract:
@@ -52,29 +57,42 @@ class Extract:
 
     def read(self, scratch: Path, advance: Callable[[float], object]) -> Iterator[Road | Place]:
         """`advance` is told each further part of the work that is done, in bytes of the file."""
-        places = TagFilter(*(("place", kind) for kind in _REACH_M))
         try:
-            index = osmium.index.create_map(f"sparse_file_array,{scratch}")
-            locations = osmium.NodeLocationsForWays(index)
-            locations.ignore_errors()
-            for node in self._objects(osmium.osm.NODE, locations, places):
-                if node.location.valid():
-                    yield from _place(node.tags, [(node.location.x, node.location.y)])
-                advance(0)
-            advance(_NODES_SHARE * self.size_bytes)
-            for way in self._objects(osmium.osm.WAY, places, locations):
-                yield from _place(way.tags, [p for line in self._lines(way) for p in line])
-            roads = TagFilter(*(("highway", highway) for highway in HIGHWAYS))
-            count = sum(1 for _ in self._objects(osmium.osm.WAY, roads))
-            for way in self._objects(osmium.osm.WAY, roads, locations):
-                tags = dict(way.tags)
-                if not self._stated_date:
-                    self._newest_edit = max(self._newest_edit, way.timestamp)
-                if tags.get("area") != "yes" and way.visible:
-                    yield Road(way.id, tags, self._lines(way))
-                advance((1 - _NODES_SHARE) * self.size_bytes / count)
+            with closing(NodeIndex(scratch)) as nodes:
+                self._index(nodes, advance)
+                yield from self._places(nodes)
+                yield from self._roads(nodes, advance)
         except _OSMIUM_ERRORS as error:
             raise self._unreadable(error) from None
+
+    def _index(self, nodes: NodeIndex, advance: Callable[[float], object]) -> None:
+        rows = ((n.id, (at := n.location).x, at.y) for n in self._objects(osmium.osm.NODE))
+        left_bytes = _NODES_SHARE * self.size_bytes
+        while count := nodes.add(islice(rows, _NODES_AT_ONCE)):
+            done_bytes = min(count * _BYTES_PER_NODE[self._format] * _NODES_SHARE, left_bytes)
+            left_bytes -= done_bytes
+            advance(done_bytes)
+        advance(left_bytes)
+
+    def _places(self, nodes: NodeIndex) -> Iterator[Place]:
+        places = TagFilter(*(("place", kind) for kind in _REACH_M))
+        for node in self._objects(osmium.osm.NODE, places):
+            if node.location.valid():
+                yield from _place(node.tags, [(node.location.x, node.location.y)])
+        for way in self._objects(osmium.osm.WAY, places):
+            lines = nodes.lines([node.ref for node in way.nodes])
+            yield from _place(way.tags, [point for line in lines for point in line])
+
+    def _roads(self, nodes: NodeIndex, advance: Callable[[float], object]) -> Iterator[Road]:
+        roads = TagFilter(*(("highway", highway) for highway in HIGHWAYS))
+        count = sum(1 for _ in self._objects(osmium.osm.WAY, roads))
+        for way in self._objects(osmium.osm.WAY, roads):
+            tags = dict(way.tags)
+            if not self._stated_date:
+                self._newest_edit = max(self._newest_edit, way.timestamp)
+            if tags.get("area") != "yes" and way.visible:
+                yield Road(way.id, tags, nodes.lines([node.ref for node in way.nodes]))
+            advance((1 - _NODES_SHARE) * self.size_bytes / count)
 
     def _file(self) -> osmium.io.File:
         # Absolute, because osmium would take a name such as "http:x" for a URL.
@@ -83,25 +101,6 @@ class Extract:
     def _objects(self, kinds: Any, *handlers: Any) -> Iterator[Any]:
         with osmium.io.Reader(self._file(), kinds, self._pool) as reader:
             yield from osmium.OsmFileIterator(reader, *handlers)
-
-    def _lines(self, way: Any) -> list[list[Point]]:
-        lines: list[list[Point]] = [[]]
-        for node in way.nodes:
-            location = node.location
-            point = (location.x, location.y) if location.valid() else None
-            if point is None and node.ref < 0:
-                point = self._drawn_nodes.get(node.ref)
-            if point is None:
-                lines.append([])
-            elif not lines[-1] or point != lines[-1][-1]:
-                lines[-1].append(point)
-        return [line for line in lines if len(line) > 1]
-
-    @functools.cached_property
-    def _drawn_nodes(self) -> dict[int, Point]:
-        """An editor such as JOSM gives new nodes negative ids, which osmium's index leaves out."""
-        nodes = (n for n in self._objects(osmium.osm.NODE) if n.id < 0 and n.location.valid())
-        return {node.id: (node.location.x, node.location.y) for node in nodes}
 
     def _unreadable(self, error: Exception) -> EdgeError:
         cause = clean_name(str(error))

@@ -42,7 +42,7 @@ CREATE TABLE about (json TEXT NOT NULL);
 CREATE TABLE pieces (
     id INTEGER PRIMARY KEY, way_id INTEGER NOT NULL, name TEXT NOT NULL, highway TEXT NOT NULL,
     oneway INTEGER NOT NULL, forward_kmh REAL, backward_kmh REAL, zone TEXT NOT NULL,
-    has_sign INTEGER NOT NULL, points BLOB NOT NULL
+    has_sign INTEGER NOT NULL, truck_kmh REAL, points BLOB NOT NULL
 );
 CREATE VIRTUAL TABLE piece_boxes USING rtree_i32(id, west, east, south, north);
 CREATE VIRTUAL TABLE places USING rtree_i32(id, west, east, south, north, +name, +x, +y, +reach_m);
@@ -196,9 +196,10 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _piece_of(id: int, way_id: int, name: str, highway: str, *rest: Any) -> Piece:
-    oneway, forward_kmh, backward_kmh, zone, has_sign, points = rest
+    oneway, forward_kmh, backward_kmh, zone, has_sign, truck_kmh, points = rest
     limits_kmh = float(forward_kmh or nan), float(backward_kmh or nan)
-    way = Way(str(name), str(highway), int(oneway), *limits_kmh, zone, bool(has_sign))
+    truck_kmh = float(truck_kmh or nan)
+    way = Way(str(name), str(highway), int(oneway), *limits_kmh, zone, bool(has_sign), truck_kmh)
     return Piece(id, way_id, way, list(POINT.iter_unpack(points)))
 
 

@@ -127,7 +127,12 @@ class Follower:
             locality=area.locality,
             way_id=best.piece.way_id,
             bends=self._bends(best) if is_gps_good and speed_mps > _BENDS_FROM_MPS else (),
+            truck_kmh=way.truck_kmh if self._is_truck_limit_sure(way) else nan,
         )
+
+    def _is_truck_limit_sure(self, way: Way) -> bool:
+        kmh = way.truck_kmh
+        return kmh > 0 and self._matcher.chance(lambda h: h.piece.way.truck_kmh == kmh) > _SURE
 
     def _follow_zone(self, area: Area, piece: Piece) -> str:
         """As tagged. Failing that, a road with side streets is in town."""

@@ -20,6 +20,7 @@ class Match(NamedTuple):
     locality: str = ""
     way_id: int | None = None
     bends: tuple[Bend, ...] = ()  # ahead, when the match is sure and the speed is high
+    truck_kmh: float = nan  # tagged for lorries, when that is sure
 
 
 NO_MATCH = Match()

@@ -36,7 +36,8 @@ def roads_at(road_map: RoadMap, lat_deg: float, lon_deg: float) -> list[NearbyRo
 
 def _limits(way: Way) -> str:
     forward, backward = _limit(way.forward_kmh), _limit(way.backward_kmh)
-    return forward if forward == backward else f"{forward} forward, {backward} backward"
+    words = forward if forward == backward else f"{forward} forward, {backward} backward"
+    return words if isnan(way.truck_kmh) else f"{words}; lorries {_limit(way.truck_kmh)}"
 
 
 def _limit(kmh: float) -> str:

@@ -21,7 +21,7 @@ HIGHWAYS = (  # the faster kinds first
 _IMPLICIT_KEYS = ("maxspeed:type", "source:maxspeed", "zone:maxspeed")
 _ZONE_KEYS = ("zone:traffic", "maxspeed", *_IMPLICIT_KEYS)
 _NUMBER = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(mph|km/h|kmh|kph)?")
-_IMPLICIT = re.compile(r"([a-z]{2})(?:-\w+)?:(.+)")  # DE:urban, BE-VLG:rural
+_IMPLICIT = re.compile(r"([a-z]{2}(?:-\w+)?):(.+)")  # DE:urban, BE-VLG:rural
 _NUMBERED_ZONE = re.compile(r"(?:zone:?|speed:)?(\d{1,3})")  # DE:zone30, DE:zone:30, DE:30
 _CONDITION = re.compile(r"@\s*(\([^)]*\)|[^;]*)")
 _PLAUSIBLE_KMH = (4, 170)
@@ -39,6 +39,7 @@ class Way(NamedTuple):
     backward_kmh: float
     zone: str  # "urban", "rural" or "motorway"; empty where the tags do not tell
     has_sign: bool  # a limit is tagged, usable or not, so the legal default does not hold
+    truck_kmh: float  # NaN unless lorries have a limit of their own, in both directions
 
 
 def read_way(tags: Mapping[str, str]) -> Way:
@@ -52,6 +53,7 @@ def read_way(tags: Mapping[str, str]) -> Way:
         backward_kmh=backward_kmh,
         zone=_zone(tags, backward_kmh if isnan(forward_kmh) else forward_kmh),
         has_sign="maxspeed" in tags or "maxspeed:variable" in tags,
+        truck_kmh=_truck_kmh(tags),
     )
 
 
@@ -66,7 +68,7 @@ def country_of(tags: Mapping[str, str]) -> str:
     """The country that a value such as DE:urban names, or nothing."""
     for key in _ZONE_KEYS:
         if key in tags and (country := _implicit(tags[key])[0]):
-            return country
+            return country[:2]
     return ""
 
 
@@ -81,13 +83,13 @@ def speed_kmh(value: str) -> float:
         return kmh if _PLAUSIBLE_KMH[0] <= kmh <= _PLAUSIBLE_KMH[1] else nan
     country, zone = _implicit(value)
     if numbered := _NUMBERED_ZONE.fullmatch(zone):
-        return speed_kmh(numbered[1] + " mph" * (country in ("GB", "US")))
+        return speed_kmh(numbered[1] + " mph" * (country[:2] in ("GB", "US")))
     return WALK_KMH if zone == "walk" else default_kmh(country, zone)
 
 
 @functools.lru_cache(maxsize=1024)
 def _implicit(value: str) -> tuple[str, str]:
-    """The country and the zone of a value such as DE:urban."""
+    """The country, or its region, and the zone of a value such as DE:urban."""
     parts = _IMPLICIT.fullmatch(value.strip().lower())
     return (country_code(parts[1]), parts[2]) if parts else ("", "")
 
@@ -107,6 +109,15 @@ def _limit_kmh(tags: Mapping[str, str], direction: str) -> float:
     if conditional and any(speed_kmh(v) > kmh for v in _CONDITION.sub("", conditional).split(";")):
         return nan
     return kmh
+
+
+def _truck_kmh(tags: Mapping[str, str]) -> float:
+    if "maxspeed:hgv" not in tags:
+        return nan
+    own = {key.replace(":hgv", ""): value for key, value in tags.items() if ":hgv" in key}
+    own["highway"] = tags["highway"]
+    forward_kmh, backward_kmh = _limit_kmh(own, ":forward"), _limit_kmh(own, ":backward")
+    return forward_kmh if forward_kmh == backward_kmh else nan
 
 
 def _implied_kmh(tags: Mapping[str, str], direction: str) -> float:

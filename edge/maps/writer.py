@@ -101,7 +101,7 @@ class MapWriter:
                 box = (self._pieces, min(xs), max(xs), min(ys), max(ys))
                 packed = b"".join(starmap(POINT.pack, points))
                 row = (self._pieces, *columns, packed)
-                self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+                self._db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 self._db.execute("INSERT INTO piece_boxes VALUES (?, ?, ?, ?, ?)", box)
                 self._digest.update(packed)
         if self._pieces > before:

@@ -36,6 +36,22 @@ def test_speeding_is_told_with_its_limit_and_street(follow):
     assert "Hauptstraße" not in event.reason + event.reason_parts  # these travel without positions
 
 
+@pytest.mark.parametrize(
+    ("vehicle", "tags", "reasons"),
+    [
+        ("truck", {"maxspeed": "100"}, ["80 in a 60"]),
+        ("truck", {}, ["80 in a 60"]),
+        ("truck", {"maxspeed": "50"}, ["80 in a 50"]),
+        ("truck", {"maxspeed:hgv:conditional": "80 @ (weight<7.5)"}, []),
+        ("van", {"maxspeed": "100"}, []),
+    ],
+)
+def test_a_lorry_is_held_to_its_own_limit(tmp_path, vehicle, tags, reasons):
+    road_map = towns.road_map(tmp_path, [way(ROAD, "primary", **{"maxspeed:hgv": "60"}, **tags)])
+    outcome = judge(drive(ROAD, 80), road_map=road_map, vehicle=vehicle)
+    assert [event.reason.partition(" for")[0] for event in outcome.events] == reasons
+
+
 def test_a_limit_in_mph_is_told_in_mph(follow):
     outcome = follow([way(ROAD, "primary", maxspeed="30 mph")], drive(ROAD, 64.4))
     assert outcome.events[0].reason.startswith("40 mph in a 30 mph zone")
