@@ -20,5 +20,5 @@ class RingBuffer:
 
     def windows(self, ends: NDArray[np.int_], length: int) -> Array:
         """By signal, window and step: the `length` steps up to each value of `written` given."""
-        steps = (ends[:, None] + np.arange(-length, 0)) % self._capacity
+        steps = (ends % self._capacity)[:, None] + np.arange(-length, 0)  # negative ones wrap
         return self._data.take(steps, axis=1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge.recordings.spool import Spool
-from edge.samples import ACCEL, GYRO, Array, Block, Fix
+from edge.samples import ACCEL, Array, Block, Fix
 
 BLOCK_S = 120
 _FIXES_IN_A_BLOCK = 120
@@ -52,9 +52,8 @@ class Streams:
 
     def imu(self, start_s: float, end_s: float) -> Array:
         accel = self.accel.between(start_s, end_s)
-        imu = np.empty((len(accel), 7))
-        imu[:, :4] = accel
-        imu[:, GYRO] = _at(self.gyro, accel[:, 0]) * self.gyro_scale
+        gyro = _at(self.gyro, accel[:, 0])
+        imu = np.column_stack([*accel.T, *(axis * self.gyro_scale for axis in gyro.T)])
         if len(self.gravity):
             imu[:, ACCEL] += _at(self.gravity, accel[:, 0])
             imu = imu[np.isfinite(imu[:, 1])]

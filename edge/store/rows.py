@@ -20,7 +20,7 @@ def add_items(db: Database, trip_id: int, kind: type[Item], items: Iterable[Sequ
     """An event, alert or gap replaces the one with the same time and kind. NaN becomes NULL."""
     names, marks = ", ".join(kind._fields), ", ".join("?" * len(kind._fields))
     sql = f"INSERT OR REPLACE INTO {TABLE_OF[kind]} (trip_id, {names}) VALUES ({trip_id}, {marks})"
-    db.executemany(sql, items)
+    db.executemany(sql, map(tuple, items))  # sqlite3 is quickest with plain tuples
 
 
 def replace_items(
