@@ -14,7 +14,7 @@ from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
 from edge.replay import judging
 from edge.replay.workers import in_order
-from edge.results import Alert, Event, Second, Trip, latest
+from edge.results import Alert, Event, ImpactTrace, Second, Trip, latest
 from edge.store import edits, hours, profiles, queries, raw
 from edge.store.baselines import trip_amplitudes
 from edge.store.database import Row, reading, writing
@@ -33,6 +33,7 @@ class _Judgement(NamedTuple):
     seconds: list[Second]
     events: list[Event]
     alerts: list[Alert]
+    new_impacts: list[ImpactTrace]  # the pieces of those that have no trace stored
 
 
 def rejudge(
@@ -85,7 +86,7 @@ def _judge(
     if trip["journal_key"]:  # an imported copy of an open trip has none, and nothing adds to it
         raise EdgeError(f"trip {trip['id']} is still open")
     settings = dataclasses.replace(settings, time_zone=settings.time_zone or trip["time_zone"])
-    seconds, events, alerts = [], [], []
+    seconds, events, alerts, pieces = [], [], [], []
     with reading(database, with_private=True) as db:
         calibration, blocks = raw.trip_calibration(trip), raw.trip_blocks(db, trip)
         pipeline, all_results = judging.start(
@@ -94,9 +95,11 @@ def _judge(
         earlier = hours.stint_before(db, settings, trip["box_id"], trip["sort_utc_s"])
         pipeline.offer_earlier_driving(earlier)
         stored = queries.events(db, trip["id"])
+        traced_s = [impact["time_s"] for impact in queries.impacts(db, trip["uuid"])]
         has_moved = False
         for results in all_results:
             seconds += results.seconds
+            pieces += results.impacts
             for update in results.trips:
                 events += update.events
                 alerts += update.alerts
@@ -129,7 +132,14 @@ def _judge(
     events = latest(_with_stored_impacts(events, stored, trip))
     for event in events:
         tally.add_event(event)
-    return _Judgement(tally.summary(trip["state"]), seconds, events, alerts)
+    new_s = {event.time_s for event in events if _is_untraced_impact(event, traced_s)}
+    pieces = [piece for piece in pieces if piece.event.time_s in new_s]
+    return _Judgement(tally.summary(trip["state"]), seconds, events, alerts, pieces)
+
+
+def _is_untraced_impact(event: Event, traced_s: list[float]) -> bool:
+    is_traced = any(-1 < time_s - event.time_s < event.duration_s + 1 for time_s in traced_s)
+    return event.kind == "impact" and not is_traced
 
 
 def _with_stored_impacts(events: list[Event], stored: list[Event], trip: Row) -> list[Event]:

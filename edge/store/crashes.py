@@ -1,11 +1,14 @@
-"""Impacts that a power cut interrupted.
+"""Impacts that a power cut interrupted, or that were only found afterwards.
 
 An impact's row is written at once, but its event waits for the end of the second, or for the
 verdict. A crash often takes the power with it, so recovery goes by the row.
 """
 
-from edge.results import KNOCK, Event
-from edge.store import rows
+from collections.abc import Sequence
+from math import nan
+
+from edge.results import KNOCK, Event, ImpactTrace
+from edge.store import filing, rows
 from edge.store.sql import Database, Row
 
 
@@ -17,6 +20,15 @@ def add_missing_events(db: Database, trip: Row) -> None:
     if events:
         rows.add_items(db, trip["id"], Event, events)
         rows.count_items(db, trip["id"])
+
+
+def add_found_later(db: Database, trip: Row, pieces: Sequence[ImpactTrace]) -> None:
+    """They belong to no boot, so that a notification does not tell of them as happening now."""
+    origin = filing.Origin(trip["box_id"], boot_id=None, recording=None)
+    ahead_s = nan if trip["start_utc_s"] is None else trip["start_utc_s"] - trip["start_s"]
+    for piece in pieces:
+        own = piece._replace(trip_uuid=trip["uuid"], utc_s=piece.event.time_s + ahead_s)
+        filing.file_impact(db, origin, [own])
 
 
 def settle(db: Database, box_id: str) -> None:

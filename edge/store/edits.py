@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from edge.calibration import Calibration, SavedMount
 from edge.errors import EdgeError
 from edge.names import checked_name
-from edge.results import Alert, Event, Second, Trip
-from edge.store import amendments, columns, history, rows
+from edge.results import Alert, Event, ImpactTrace, Second, Trip
+from edge.store import amendments, columns, crashes, history, rows
 from edge.store.queries import driver_names, find_trip
 from edge.store.sql import Database, scalar, tables, transaction
 
@@ -89,6 +89,7 @@ def replace_judgement(
     seconds: Sequence[Second],
     events: Sequence[Event],
     alerts: Sequence[Alert],
+    new_impacts: Sequence[ImpactTrace] = (),
 ) -> None:
     """Take another pipeline's view of the same samples, on the same clock.
 
@@ -107,6 +108,7 @@ def replace_judgement(
         rows.replace_items(db, trip_id, Event, events)
         rows.replace_items(db, trip_id, Alert, alerts)
         rows.count_items(db, trip_id)
+        crashes.add_found_later(db, stored, new_impacts)
 
 
 def saved_calibration(db: Database, box_id: str) -> str | None:

@@ -3,6 +3,8 @@
 import pytest
 
 from edge.simulation.vehicle import Stretch
+from edge.store import queries, raw
+from edge.store.database import reading, transaction, writing
 from tests.pipeline.crashing import CRASHES, HARMLESS, Scene
 from tests.recordings import forms
 from tests.store.drives import SENSORS, live, record, recorder
@@ -40,6 +42,24 @@ def test_the_score_stays_withheld_through_a_power_cut_and_a_rejudge(
     assert [event["severity"] for event in recovered["events"]] == ["serious"]
     assert rejudged["events"] == recovered["events"]
     assert "withheld, after a crash" in replay("edge", "trips", "--db", database, "1")
+
+
+def test_a_crash_that_only_a_rejudge_finds_gets_its_trace_once(replay, tmp_path):
+    database = tmp_path / "trips.db"
+    record(database, live(CRASHES["ditch"]().samples(SENSORS)))
+    recorder(database, "boot 2").close()
+    with writing(database) as db, transaction(db):  # as release 0.1.0 left such a trip
+        for table in ("impact_samples", "impacts", "events"):
+            db.execute(f"DELETE FROM {table}")
+    for _ in range(2):
+        replay("edge", "rejudge", "--db", database)
+    (trip,) = listed(replay, database)["trips"]
+    with reading(database) as db:
+        (impact,) = queries.impacts(db, trip["uuid"])
+        times_s = raw.impact_imu(db, impact["id"])[:, 0]
+    assert (impact["severity"], impact["sure"], trip["score"]) == ("serious", 1, None)
+    assert impact["utc_s"] - impact["time_s"] == trip["start_utc_s"] - trip["start_s"]
+    assert len(set(times_s)) == len(times_s) > 1000
 
 
 def test_a_box_that_fell_gains_no_event_from_a_later_power_cut(replay, tmp_path):
