@@ -63,7 +63,7 @@ def _impact_text(scene: Scene, impact: Row) -> str:
     utc_s = impact["utc_s"] or scene.utc_in_this_boot(impact["time_s"], *boot_ids)
     lines = [f"Time: {scene.when(utc_s)}", f"Speed: {scene.speed(impact['speed_mps'])}"]
     if lat_deg is None:
-        is_hidden = trip and trip["route_hidden"]
+        is_hidden = trip and trip["route_hidden"] and impact["severity"] != SERIOUS
         lines.append(f"Place: {'hidden, as the trip is private' if is_hidden else 'unknown'}")
     else:
         place, lat, lon = scene.places.at(lat_deg, lon_deg), f"{lat_deg:.5f}", f"{lon_deg:.5f}"

@@ -25,7 +25,8 @@ class Notifier(Outlet):
         super().__init__(config.storage.database, [self._queue])
 
     def send_once(self, report: Report) -> None:
-        count = self._queue.send(self._deliver_crash, ["crash"])
+        # Help cannot come without the place, so a private trip does not hide this one.
+        count = self._queue.send(self._deliver_crash, ["crash"], with_private=True)
         if self._settings.events and time.monotonic() >= self._others_due_s:
             gap_s = self._settings.least_gap_min * 60
             count += self._queue.send(self._deliver, self._settings.events, gap_s)

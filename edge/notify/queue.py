@@ -26,7 +26,7 @@ class _Progress(msgspec.Struct, frozen=True):
 class NoticeQueue:
     def __init__(self, config: Config, name: str, wanted: Collection[str]) -> None:
         self.bookmark = Bookmark(config.storage.database, name, dict[str, _Progress], lambda _: {})
-        self.name, self._config = name, config
+        self.name, self._config, self._database = name, config, config.storage.database
         self._kinds = {kind: finder for kind, finder in kinds().items() if kind in wanted}
 
     def turn_on(self) -> None:
@@ -34,12 +34,19 @@ class NoticeQueue:
         with self.bookmark.held() as marks:
             self._with_present_kinds(marks)
 
-    def send(self, deliver: Deliver, only: Collection[str], least_gap_s: float = 0.0) -> int:
+    def send(
+        self,
+        deliver: Deliver,
+        only: Collection[str],
+        least_gap_s: float = 0.0,
+        *,
+        with_private: bool = False,
+    ) -> int:
         """Return how many messages went. With a gap, those of a kind that wait go as one."""
         count = 0
         with self.bookmark.held() as marks:
             marks = self._with_present_kinds(marks)
-            with reading(self.bookmark.database, with_journal=False) as db:
+            with reading(self._database, with_journal=False, with_private=with_private) as db:
                 scene = Scene(db, self._config)
                 vehicle = scene.vehicle
                 found = {
@@ -68,7 +75,7 @@ class NoticeQueue:
         if marks.keys() == self._kinds.keys():
             return marks
         renewed = {}
-        with reading(self.bookmark.database, with_journal=False) as db:
+        with reading(self._database, with_journal=False) as db:
             scene = Scene(db, self._config)
             for kind, finder in self._kinds.items():
                 present = finder.present(scene)

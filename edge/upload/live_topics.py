@@ -10,7 +10,7 @@ from edge.notify.notices import Notice
 from edge.notify.queue import NoticeQueue
 from edge.status import running_status
 from edge.store import identity, live
-from edge.store.database import reading
+from edge.store.database import reading, writing
 from edge.units import KMH_PER_MPS
 from edge.upload import payloads
 from edge.upload.bookmark import bookmark_name
@@ -42,11 +42,13 @@ class LiveTopics:
         if self._settings.home_assistant:
             self._crashes = NoticeQueue(config, name("crash"), _CRASH_KINDS)
         self.queues = [queue for queue in (self._owntracks, self._tracker, self._crashes) if queue]
+        # Unlike the tracker's own bookmark, this one stays when the tracker is turned off.
+        self._retained_mark = name("retained position", from_settings=False)
+        self._is_retained: bool | None = None
         self.on_connecting()
 
     def on_connecting(self) -> None:
         self._moving_told_s: float | None = 0.0  # None once told that it stands
-        self._is_position_cleared = False
 
     def send(self, publish: Publish) -> int:
         """Return how many positions went."""
@@ -55,40 +57,52 @@ class LiveTopics:
             if not publish(message):
                 raise _RefusedError
 
+        def track(position: Position) -> None:
+            self._note_retained(True)
+            deliver(self._position(position))
+
         located = tracked = 0
         if self._crashes:
             with suppress(_RefusedError):
                 self._crashes.send(lambda _, found: deliver(self._crash(found)), _CRASH_KINDS)
             self._tell_moving(publish)
-            self._clear_position(publish)
+        if self._retains_position() and not self._may_show_position():
+            self._withdraw_position(publish)
         with suppress(_RefusedError):
             if self._owntracks:
                 located = self._owntracks.send(lambda position: deliver(self._location(position)))
         with suppress(_RefusedError):
             if self._tracker:
-                tracked = self._tracker.send(lambda position: deliver(self._position(position)))
-        self._is_position_cleared &= not tracked
+                tracked = self._tracker.send(track)
         return located + tracked
 
-    def _clear_position(self, publish: Publish) -> None:
-        if not self._is_position_cleared and self._must_clear_position():
-            if self._tracker:  # Home Assistant forgets a position only when it is told null
-                publish(self._own("position", {"latitude": None, "longitude": None}, retain=True))
-            else:
-                publish(Message(self._topic("position"), b"", retain=True, qos=0))
-            self._is_position_cleared = True
+    def _retains_position(self) -> bool:
+        """The broker's last one must not outlast its trip, or the tracker being turned off."""
+        if self._is_retained is None:
+            with reading(self._database, with_journal=False) as db:
+                self._is_retained = bool(live.bookmark(db, self._retained_mark))
+        return self._is_retained
 
-    def _must_clear_position(self) -> bool:
-        """The broker retains the last one, which must not outlast its trip or the owner's wish."""
+    def _note_retained(self, is_retained: bool) -> None:
+        if is_retained != self._is_retained:
+            with writing(self._database) as db:
+                live.save_bookmark(db, self._retained_mark, "true" if is_retained else None)
+            self._is_retained = is_retained
+
+    def _withdraw_position(self, publish: Publish) -> None:
+        """Home Assistant forgets a position only when it is told null."""
+        if publish(self._tracker_message({"latitude": None, "longitude": None})):
+            self._note_retained(False)
+
+    def _may_show_position(self) -> bool:
         if not self._tracker:
-            return True
+            return False
         with (
             self._tracker.bookmark.held() as sent,
             reading(self._database, with_journal=False) as db,
         ):
             trips = live.trips_from(db, identity.box_id(), sent.trip_id, limit=1)
-        is_shown = trips and trips[0]["id"] == sent.trip_id and not trips[0]["route_hidden"]
-        return bool(sent.trip_id) and not is_shown
+        return any(trip["id"] == sent.trip_id and not trip["route_hidden"] for trip in trips)
 
     def _tell_moving(self, publish: Publish) -> None:
         """Only standing is retained. Moving lapses unless repeated, since the power may go."""
@@ -115,7 +129,7 @@ class LiveTopics:
             "speed_kmh": _whole(position.speed_mps, KMH_PER_MPS),
             "course_deg": _whole(position.course_deg),
         }
-        return self._own("position", values, retain=True)
+        return self._tracker_message(values)
 
     def _location(self, position: Position) -> Message:
         box_id = identity.box_id()
@@ -132,9 +146,9 @@ class LiveTopics:
         topic = self._settings.owntracks_topic or f"owntracks/edge/{box_id}"
         return Message(topic, payloads.compact(known))
 
-    def _own(self, kind: str, values: payloads.Json, *, retain: bool) -> Message:
-        header = {"version": payloads.VERSION, "type": kind, "box_id": identity.box_id()}
-        return Message(self._topic(kind), payloads.compact(header | values), retain)
+    def _tracker_message(self, values: payloads.Json) -> Message:
+        header = {"version": payloads.VERSION, "type": "position", "box_id": identity.box_id()}
+        return Message(self._topic("position"), payloads.compact(header | values), retain=True)
 
     def _topic(self, kind: str) -> str:
         return payloads.topic(self._settings.topic_prefix, identity.box_id(), kind)

@@ -130,12 +130,18 @@ def test_a_crash_without_gps_is_timed_by_the_box(tell, db, server, daemon_says, 
     assert ", 2 minutes ago" in text and "no GPS fix; last seen at 46.0" in text
 
 
-def test_a_private_trips_crash_is_told_without_its_place(tell, db, server):
-    tell()
+@pytest.mark.parametrize("severity", ["serious", "crash"])
+def test_only_a_serious_crash_tells_a_private_trips_place(tell, db, server, severity):
+    tell(events=["lesser_crash"])
     make_private(drive(db, crash()))
+    with writing(db) as connection:
+        connection.execute("UPDATE impacts SET severity = ?", [severity])
     tell()
-    text = server.heard[0]["message"]
-    assert "the trip is private" in text and not re.search(r"\d\.\d{4}|https", text)
+    (text,) = (message["message"] for message in server.heard)
+    if severity == "serious":
+        assert "Place: 46.0" in text and "mlat=46.0" in text
+    else:
+        assert "the trip is private" in text and not re.search(r"\d\.\d{4}|https", text)
 
 
 def test_another_boxs_crash_is_not_ours(tell, edge, db, server, tmp_path):

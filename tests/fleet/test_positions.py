@@ -185,5 +185,5 @@ def test_the_broker_retains_no_position_that_is_withdrawn(edge, db, broker, list
     elif how == "private":
         make_private(db)
     else:
-        configure(broker=broker.url, home_assistant=True)
+        configure(broker=broker.url)
     assert not any(retained())
