@@ -4,6 +4,7 @@ import argparse
 
 from edge.cli import options
 from edge.cli.formatting import print_list
+from edge.config import Config
 from edge.errors import EdgeError
 from edge.store import logbook_edits, purposes
 from edge.store.database import reading, writing
@@ -25,15 +26,19 @@ def add_when(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--vehicle", metavar="NAME", help="only this vehicle's trips")
 
 
+def when_from(args: argparse.Namespace, config: Config) -> logbook_edits.Conditions:
+    return logbook_edits.Conditions(args.days, args.hours, args.vehicle, config.driving.time_zone)
+
+
 def run(args: argparse.Namespace) -> None:
-    path = options.config_from(args).storage.database
+    config = options.config_from(args)
+    path = config.storage.database
     if args.action != "list":
         if args.what is None:
             raise EdgeError("say which: edge rules add PURPOSE, or edge rules remove ID")
         with writing(path, create=args.action == "add") as db:
             if args.action == "add":
-                when = (args.days, args.hours, args.vehicle)
-                changed = logbook_edits.add_rule(db, args.what, args.place, *when)
+                changed = logbook_edits.add_rule(db, args.what, args.place, when_from(args, config))
             else:
                 changed = logbook_edits.remove_rule(db, args.what)
         print(f"Changed the purpose of {changed} trip{'s' * (changed != 1)}.")

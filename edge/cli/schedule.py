@@ -4,7 +4,7 @@ import argparse
 
 from edge.cli import options
 from edge.cli.formatting import plain, print_list
-from edge.cli.rules import add_when
+from edge.cli.rules import add_when, when_from
 from edge.errors import EdgeError
 from edge.store import logbook_edits, purposes, shifts
 from edge.store.database import reading, transaction, writing
@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    path = options.config_from(args).storage.database
+    config = options.config_from(args)
+    path = config.storage.database
     if args.action != "list" and args.what is None:
         raise EdgeError(f"say which: edge schedule {args.action} {_NEEDS[args.action]}")
     if args.action != "list" or args.past:
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
                 print(plain(f"{trip}: {shifts.driving_now(db) or 'no driver set'}"))
                 return
             if args.action == "add":
-                logbook_edits.add_shift(db, args.what, args.days, args.hours, args.vehicle)
+                logbook_edits.add_shift(db, args.what, when_from(args, config))
             elif args.action == "remove":
                 logbook_edits.remove_shift(db, args.what)
             if args.past:

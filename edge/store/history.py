@@ -16,9 +16,12 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC
 from typing import Any, NamedTuple
 
+from edge.local_time import local
 from edge.store.sql import Database, Row, insert, select, transaction
+from edge.units import M_PER_DISTANCE_UNIT
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +36,7 @@ class Editable(NamedTuple):
     label_kind: str | None = None  # in place of columns: the trip's labels of this kind
 
 
+_WHEN = ("days", "hours", "time_zone")
 JUDGEMENT = Editable("judgement", "trips", ("score", "style"), recorded=True)
 RECOGNITION = Editable("recognised driver", "trips", ("recognised_driver",), recorded=True)
 DATE = Editable("date", "trips", ("start_utc_s", "time_zone"), recorded=True)
@@ -51,14 +55,15 @@ EDITABLE = (
     Editable("note", "trips", ("note",)),
     Editable("showing of the route", "trips", ("route_shown",)),
     Editable("place", "places", ("name", "lat_deg", "lon_deg", "radius_m")),
-    Editable("rule", "purpose_rules", ("purpose", "place", "other_place", "days", "hours")),
-    Editable("shift", "shifts", ("driver", "days", "hours")),
+    Editable("rule", "purpose_rules", ("purpose", "place", "other_place", *_WHEN)),
+    Editable("shift", "shifts", ("driver", *_WHEN)),
     Editable(
         "reading", "odometer_readings", ("box_id", "utc_s", "reading_m", "was_m", "edited_utc_s")
     ),
 )
 
 _DIGEST_MARK = "="
+_NOT_SHOWN = ("box_id", "was_m", "edited_utc_s")  # in a conflict
 
 
 class History(NamedTuple):
@@ -180,30 +185,35 @@ def merge_value(
     """Decide, record and tell. If theirs is to be taken, the caller then writes it."""
     verdict = _choose(ours, theirs, is_newer)
     reconcile(db, key, field, ours, theirs, take_theirs=verdict.take_theirs)
-    if verdict.is_conflict:
-        here, there = _in_words(field, ours.value), _in_words(field, theirs.value)
-        outcome = f"it is now {there}" if verdict.take_theirs else f"it stays {here}"
-        log.warning(
-            "%s: the %s was %s here and %s there; %s", what, field.name, here, there, outcome
-        )
+    if not verdict.is_conflict:
+        return verdict
+    here, there = _in_words(field, ours.value), _in_words(field, theirs.value)
+    if here == there and not field.label_kind:  # the same correction, made twice
+        return verdict._replace(is_conflict=False)
+    outcome = f"it is now {there}" if verdict.take_theirs else f"it stays {here}"
+    log.warning("%s: the %s was %s here and %s there; %s", what, field.name, here, there, outcome)
     return verdict
 
 
 def _choose(ours: Version, theirs: Version, is_newer: bool) -> Verdict:
     """`is_newer` says that their row has the higher revision, which counts where ids are silent."""
     has_ids = any(not edit.startswith(_DIGEST_MARK) for edit in (*ours.ids, *theirs.ids))
-    if not (ours.history or theirs.history) or (is_newer and not has_ids and not ours.made_here):
-        return Verdict(is_newer)
-    if theirs.ids[-1] == ours.ids[-1]:
-        return Verdict(is_newer)
-    if theirs.ids[-1] in ours.ids:
-        return Verdict(False)
-    if ours.ids[-1] in theirs.ids or (not ours.history and (is_newer or not any(ours.value))):
-        return Verdict(True)
+    neither_was_edited = not (ours.history or theirs.history)
+    is_from_format_1 = is_newer and not has_ids and not ours.made_here
+    if neither_was_edited or is_from_format_1 or theirs.ids[-1] == ours.ids[-1]:
+        return Verdict(take_theirs=is_newer)
+    if theirs.ids[-1] in ours.ids:  # old news
+        return Verdict(take_theirs=False)
+    if ours.ids[-1] in theirs.ids:  # it builds on ours
+        return Verdict(take_theirs=True)
+    # Where only one side was edited, the other has nothing to lose if it is empty or outdated.
+    if not ours.history and (is_newer or not any(ours.value)):
+        return Verdict(take_theirs=True)
     if not theirs.history and not any(theirs.value):
-        return Verdict(False)
+        return Verdict(take_theirs=False)
     return Verdict(
-        bool(theirs.history) and not ours.made_here, list(ours.value) != list(theirs.value)
+        take_theirs=bool(theirs.history) and not ours.made_here,
+        is_conflict=list(ours.value) != list(theirs.value),
     )
 
 
@@ -232,5 +242,18 @@ def _in_words(field: Editable, value: Sequence[Any]) -> str:
             for word, start_s, end_s in value
         ]
     else:
-        parts = [f"{x:.10g}" if isinstance(x, float) else str(x) for x in value if x is not None]
+        parts = [
+            _column_in_words(column, part)
+            for column, part in zip(field.columns, value, strict=False)
+            if part is not None and column not in _NOT_SHOWN
+        ]
     return repr(", ".join(parts)) if parts else "none"
+
+
+def _column_in_words(column: str, value: Any) -> str:
+    if column.endswith("utc_s") and (moment := local(value, UTC)):
+        return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    if column == "reading_m":
+        return " or ".join(f"{value / m:.1f} {unit}" for unit, m in M_PER_DISTANCE_UNIT.items())
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    return f"{text} m" if column.endswith("_m") else text

@@ -97,7 +97,7 @@ def _of_trip(entry: Entry, trip: Row, marks: list[Amendment], zone: Zone) -> Ent
         start_place=trip["start_place"] or _position(trip["start_lat_deg"], trip["start_lon_deg"]),
         end_place=trip["end_place"] or _position(trip["end_lat_deg"], trip["end_lon_deg"]),
         note=trip["note"],
-        edited="; ".join(_mark_text(mark, zone) for mark in marks),
+        edited="; ".join(dict.fromkeys(_mark_text(mark, zone) for mark in marks)),
         trip=trip,
     )
 

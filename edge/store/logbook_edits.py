@@ -4,9 +4,10 @@ Every change goes through `history.editing`, so that an import can merge it.
 """
 
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge.errors import EdgeError
+from edge.geo import distance_m
 from edge.local_time import WeeklyHours
 from edge.names import checked_line, checked_name
 from edge.store import amendments, edits, history, identity, odometer, purposes, queries, rows
@@ -21,6 +22,15 @@ LONGEST_NOTE = 500
 RADIUS_RANGE_M = (20, 50_000)
 _PLACE_DECIMALS = 4  # 10 m: a place must not keep a trip's exact position once that is deleted
 _SHORTEST_ID = 6
+
+
+class Conditions(NamedTuple):
+    """The trips that a new rule or shift is for, as typed."""
+
+    days: str | None = None
+    hours: str | None = None
+    vehicle: str | None = None
+    time_zone: str | None = None  # the setting, which stored trips may be older than
 
 
 def set_purpose(db: Database, trip_id: int, purpose: str | None) -> None:
@@ -56,7 +66,7 @@ def _edit_trip(db: Database, trip_id: int, **values: Any) -> None:
 def save_place(
     db: Database, name: str, position: tuple[float, float], radius_m: float | None = None
 ) -> Place:
-    """Add a place, or move the one of that name."""
+    """Add a place, or move the one of that name: of several, the nearest."""
     name, (lat_deg, lon_deg) = checked_name(name), position
     if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
         raise EdgeError(f"not a latitude and a longitude: {lat_deg:g}, {lon_deg:g}")
@@ -64,7 +74,8 @@ def save_place(
         raise EdgeError("a radius is {} to {} m, not {:g}".format(*RADIUS_RANGE_M, radius_m))
     with transaction(db):
         new = Place(_new_uuid(), name, lat_deg, lon_deg, USUAL_RADIUS_M)
-        old = next(iter(_places_named(db, name)), new)
+        named = _places_named(db, name) or [new]
+        old = min(named, key=lambda place: distance_m(place.lat_deg, place.lon_deg, *position))
         lat_deg, lon_deg = (round(angle_deg, _PLACE_DECIMALS) for angle_deg in position)
         place = old._replace(lat_deg=lat_deg, lon_deg=lon_deg, radius_m=radius_m or old.radius_m)
         _save(db, "places", place._asdict())
@@ -96,21 +107,14 @@ def erase_place(db: Database, name: str) -> None:
             _remove(db, "places", place.uuid)
 
 
-def add_rule(
-    db: Database,
-    purpose: str,
-    place_names: list[str],
-    days: str | None = None,
-    hours: str | None = None,
-    vehicle: str | None = None,
-) -> int:
+def add_rule(db: Database, purpose: str, place_names: list[str], when: Conditions) -> int:
     """Return how many trips it changed. It takes no place, one at either end, or one at each."""
     _require_purpose(purpose)
     if len(place_names) > 2:
         raise EdgeError("a rule takes two places at most: one for each end of a trip")
     with transaction(db):
         place, other_place, *_ = *(_known_place(db, name) for name in place_names), None, None
-        rule = Rule(_new_uuid(), purpose, place, other_place, *_when(db, days, hours, vehicle))
+        rule = Rule(_new_uuid(), purpose, place, other_place, **_checked(db, when))
         if rule not in [old._replace(uuid=rule.uuid) for old in purposes.all_rules(db)]:
             _save(db, "purpose_rules", rule._asdict())
         return purposes.apply_rules(db)
@@ -124,13 +128,11 @@ def remove_rule(db: Database, short_id: str) -> int:
         return purposes.apply_rules(db, removed=rule)
 
 
-def add_shift(
-    db: Database, driver: str, days: str | None, hours: str | None, vehicle: str | None = None
-) -> None:
+def add_shift(db: Database, driver: str, when: Conditions) -> None:
     """It replaces a shift with the very same hours."""
     with transaction(db):
         name = edits.known_spelling(db, checked_name(driver))
-        shift = Shift(_new_uuid(), name, *_when(db, days, hours, vehicle))
+        shift = Shift(_new_uuid(), name, **_checked(db, when))
         for old in all_shifts(db):
             if old._replace(uuid=shift.uuid, driver=name) == shift:
                 shift = shift._replace(uuid=old.uuid)
@@ -221,13 +223,16 @@ def _known_place(db: Database, name: str) -> str:
     return found[0].name
 
 
-def _when(
-    db: Database, days: str | None, hours: str | None, vehicle: str | None
-) -> tuple[str | None, str | None, str | None]:
-    """The checked `days`, `hours` and `box_ids` of a rule or a shift."""
-    days, hours = ("".join((text or "").lower().split()) or None for text in (days, hours))
+def _checked(db: Database, when: Conditions) -> Row:
+    """As the columns of a rule or a shift."""
+    days, hours = ("".join((t or "").lower().split()) or None for t in (when.days, when.hours))
     WeeklyHours.parse(days, hours)
-    return days, hours, " ".join(_box_ids(db, vehicle)) if vehicle else None
+    return {
+        "days": days,
+        "hours": hours,
+        "time_zone": when.time_zone if days or hours else None,
+        "box_ids": " ".join(_box_ids(db, when.vehicle)) if when.vehicle else None,
+    }
 
 
 def _box_ids(db: Database, vehicle: str) -> list[str]:

@@ -6,15 +6,23 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
-from edge.store import amendments, columns, history, merge_logbook, merge_trip, rows
-from edge.store.history import Editable, Version
+from edge.store import (
+    amendments,
+    history,
+    merge_impacts,
+    merge_settings,
+    merge_trip,
+    purposes,
+    rows,
+    shifts,
+)
+from edge.store.history import Version
 from edge.store.merge_trip import Copy
-from edge.store.sql import Database, Row, insert, scalar, select, transaction, update
+from edge.store.sql import Database, Row, scalar, select, transaction, update
 
 if TYPE_CHECKING:
     from edge.store.same_drive import Finder, Match
 
-_IMPACT_COLUMNS = ("revision", "box_id", "boot_id", *(field.name for field in columns.IMPACT))
 _DRIVEN_S_PER_COMMIT = 3 * 3600  # short enough for a daemon that writes to the same file
 _SAME_END_S = 3  # an export's trip begins and ends this close to the original
 
@@ -44,10 +52,8 @@ def merge(
     under another UUID is recognised.
     """
     merged = Merged()
-    with transaction(db), merge_logbook.of_settings(db, source):
-        for editable in history.EDITABLE:
-            if editable.table != "trips":
-                merged.counts += _merge_table(db, source, editable)
+    with transaction(db):
+        merged.counts += Counts(conflict=merge_settings.merge_all(db, source))
         if revive:
             uuids = source.execute("SELECT uuid FROM trips UNION SELECT uuid FROM impacts")
             tombstones = [(rows.tombstone(uuid),) for (uuid,) in uuids]
@@ -57,19 +63,17 @@ def merge(
     uuid_of = {trip["id"]: trip["uuid"] for trip in trips}
     driven_s = accumulate(trip["duration_s"] for trip in trips)
     for _, group in groupby(trips, lambda _: next(driven_s) // _DRIVEN_S_PER_COMMIT):
-        some = list(group)
-        with transaction(db), merge_logbook.of_trips(db, [trip["uuid"] for trip in some]):
-            for trip in some:
+        with transaction(db):
+            changed = []
+            for trip in group:
                 copy = Copy(trip, history.histories(source, trip["uuid"]), source)
-                _merge_trip(db, copy, uuid_of.get(trip["previous_trip_id"]), finder, merged)
+                if _merge_trip(db, copy, uuid_of.get(trip["previous_trip_id"]), finder, merged):
+                    changed.append(merged.stored_as.get(trip["uuid"]) or trip["uuid"])
                 on_trip()
+            _apply_rules_and_shifts(db, changed)
     with transaction(db):
         amendments.merge(db, source)
-        for impact in select(source, "SELECT * FROM impacts ORDER BY id"):
-            trip_uuid = merged.stored_as.get(impact["trip_uuid"], impact["trip_uuid"])
-            if not (by_samples and _is_here_by_another_uuid(db, impact, trip_uuid)):
-                merge_impact(db, impact | {"trip_uuid": trip_uuid})
-                _copy_trace(db, source, impact)
+        merge_impacts.merge_all(db, source, merged.stored_as, by_samples=by_samples)
     return merged
 
 
@@ -79,53 +83,22 @@ def merge_summary(db: Database, summary: Copy, vehicle: Version | None = None) -
     Its row holds checked columns of `trips`: at least uuid, revision, box_id, state, start_s and
     end_s.
     """
-    merged, trip = Merged(), summary.row
-    with transaction(db), merge_logbook.of_trips(db, [trip["uuid"]]):
-        rows.add_box(db, trip["box_id"])
+    merged, trip, box_id = Merged(), summary.row, summary.row["box_id"]
+    with transaction(db):
+        rows.add_box(db, box_id)
         if vehicle:
-            merged.counts += _merge_row(db, history.VEHICLE_NAME, trip["box_id"], vehicle)
-        _merge_trip(db, summary._replace(row=trip | {"summary_only": True}), None, None, merged)
+            name = history.VEHICLE_NAME
+            merged.counts += Counts(conflict=merge_settings.merge_row(db, name, box_id, vehicle))
+        if _merge_trip(db, summary._replace(row=trip | {"summary_only": True}), None, None, merged):
+            _apply_rules_and_shifts(db, [trip["uuid"]])
     return merged.counts
 
 
-def merge_impact(db: Database, impact: Row) -> None:
-    """`impact` holds columns of `impacts`: at least uuid, revision, box_id and time_s."""
-    values = {name: impact[name] for name in _IMPACT_COLUMNS if name in impact}
-    with transaction(db):
-        if rows.was_deleted(db, impact["uuid"]) or rows.was_deleted(db, impact.get("trip_uuid")):
-            return
-        stored = history.find_row(db, "impacts", impact["uuid"])
-        if not stored:
-            rows.add_box(db, impact["box_id"])
-            insert(db, "impacts", values)
-        elif impact["revision"] >= stored["revision"]:
-            known = {name: value for name, value in values.items() if value is not None}
-            update(db, "impacts", stored["id"], known | {"box_id": stored["box_id"]})
-
-
-def _merge_table(db: Database, source: Database, editable: Editable) -> Counts:
-    """Each row that the source has, or has deleted."""
-    table, counts = editable.table, Counts()
-    sql = (
-        f"SELECT {history.key_column(table)} FROM {table}"
-        " UNION SELECT item FROM edit_history WHERE field = ?"
-    )
-    for (key,) in source.execute(sql, (editable.name,)).fetchall():
-        if table == "boxes":
-            if not history.find_row(source, table, key):
-                continue
-            rows.add_box(db, key)
-        counts += _merge_row(db, editable, key, history.version(source, editable, key))
-    return counts
-
-
-def _merge_row(db: Database, editable: Editable, key: str, theirs: Version) -> Counts:
-    ours = history.version(db, editable, key)
-    what = f"box {key}" if editable.table == "boxes" else editable.table
-    verdict = history.merge_value(db, what, key, editable, ours, theirs, is_newer=not ours.value)
-    if verdict.take_theirs:
-        history.write_row(db, editable, key, theirs.value)
-    return Counts(conflict=verdict.is_conflict)
+def _apply_rules_and_shifts(db: Database, uuids: list[str]) -> None:
+    """A copy brings its own purpose. In the same transaction, so no private trip is uncovered."""
+    if uuids:
+        purposes.apply_rules(db, uuids)
+        shifts.apply_schedule(db, uuids)
 
 
 def _finder(db: Database, trips: list[Row]) -> "Finder | None":
@@ -142,10 +115,11 @@ def _finder(db: Database, trips: list[Row]) -> "Finder | None":
 
 def _merge_trip(
     db: Database, copy: Copy, previous_uuid: str | None, finder: "Finder | None", merged: Merged
-) -> None:
+) -> bool:
+    """Return whether a trip was added or changed."""
     if rows.was_deleted(db, copy.row["uuid"]):
         merged.counts["deleted"] += 1
-        return
+        return False
     local = {}
     if previous_uuid:
         previous_id = scalar(db, "SELECT id FROM trips WHERE uuid = ?", (previous_uuid,))
@@ -157,12 +131,14 @@ def _merge_trip(
         change = merge_trip.Update(db, copy, stored)
     elif finder and copy.source and (matches := finder.matches(copy.source, copy.row)):
         change = _update_of_the_same_drive(db, copy, matches, merged)
-    if change:
-        merged.counts["updated" if change.apply(local) else "unchanged"] += 1
-        merged.counts += Counts(conflict=change.conflicts)
-    else:
+    if not change:
         merge_trip.add(db, copy, local)
         merged.counts["added"] += 1
+        return True
+    has_changed = change.apply(local)
+    merged.counts["updated" if has_changed else "unchanged"] += 1
+    merged.counts += Counts(conflict=change.conflicts)
+    return has_changed
 
 
 def _update_of_the_same_drive(
@@ -209,27 +185,3 @@ def _prepare_replacing(db: Database, trip: Row, stored: Row, shift_s: float) -> 
     db.execute("UPDATE edit_history SET item = ?2 WHERE item = ?1", uuids)
     db.execute("UPDATE drivers SET profile = replace(profile, ?1, ?2)", uuids)
     return stored | identity
-
-
-def _is_here_by_another_uuid(db: Database, impact: Row, trip_uuid: str | None) -> bool:
-    sql = (
-        "SELECT 1 FROM impacts WHERE trip_uuid IS :trip AND uuid != :uuid"
-        " AND (boot_id IS NULL OR :boot_id IS NULL) AND abs(peak_g - :peak_g) < 0.05"
-        " AND coalesce(abs(utc_s - :utc_s) < 1.5, abs(time_s - :time_s) < 0.05)"
-        " AND (:trip NOTNULL OR coalesce(abs(lat_deg - :lat_deg) < 1e-4, 1))"
-    )
-    if trip_uuid == impact["trip_uuid"] is not None:
-        return False
-    return db.execute(sql, impact | {"trip": trip_uuid}).fetchone() is not None
-
-
-def _copy_trace(db: Database, source: Database, impact: Row) -> None:
-    """A trace only ever grows, so copy the pieces that are not here yet."""
-    impact_id = scalar(db, "SELECT id FROM impacts WHERE uuid = ?", (impact["uuid"],))
-    if impact_id is not None:
-        have = scalar(db, "SELECT count(*) FROM impact_samples WHERE impact_id = ?", (impact_id,))
-        sql = (
-            "SELECT ?, imu FROM impact_samples WHERE impact_id = ? ORDER BY rowid LIMIT -1 OFFSET ?"
-        )
-        pieces = source.execute(sql, (impact_id, impact["id"], have))
-        db.executemany("INSERT INTO impact_samples (impact_id, imu) VALUES (?, ?)", pieces)

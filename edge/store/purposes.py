@@ -30,6 +30,8 @@ class When(Protocol):
     @property
     def hours(self) -> str | None: ...
     @property
+    def time_zone(self) -> str | None: ...  # as set when it was made; else each trip's own
+    @property
     def box_ids(self) -> str | None: ...  # separated by spaces
 
 
@@ -42,6 +44,7 @@ class Rule(NamedTuple):
     other_place: str | None  # at the other end
     days: str | None
     hours: str | None
+    time_zone: str | None
     box_ids: str | None
 
     @property
@@ -66,17 +69,17 @@ class Rule(NamedTuple):
 
 
 def is_for(when: When, trip: Row) -> bool:
-    """Whether a trip is by one of these vehicles, and starts in these hours of its own time."""
+    """Whether a trip is by one of these vehicles, and starts in these hours."""
     if when.box_ids and trip["box_id"] not in when.box_ids.split():
         return False
     if not (when.days or when.hours):
         return True
-    start = local(trip["start_utc_s"], zone_named(trip["time_zone"]))
+    start = local(trip["start_utc_s"], zone_named(when.time_zone or trip["time_zone"]))
     return start is not None and WeeklyHours.parse(when.days, when.hours).contains(start)
 
 
 def when_text(db: Database, when: When) -> str:
-    text = " ".join(filter(None, (when.days, when.hours))) or "always"
+    text = " ".join(filter(None, (when.days, when.hours, when.time_zone))) or "always"
     if when.box_ids:
         name_of = dict(db.execute("SELECT id, vehicle FROM boxes").fetchall())
         text += ", in " + ", ".join(name_of.get(box) or box for box in when.box_ids.split())

@@ -17,7 +17,7 @@ FORMAT = 2
 
 _SQL_TYPES = {float: "REAL", int: "INTEGER", bool: "INTEGER", str: "TEXT"}
 _OF_A_TRIP = "trip_id INTEGER NOT NULL REFERENCES trips"
-_WHEN = "days TEXT, hours TEXT, box_ids TEXT"
+_WHEN = "days TEXT, hours TEXT, time_zone TEXT, box_ids TEXT"
 
 
 def _declared(fields: Iterable[Field]) -> str:
@@ -100,6 +100,12 @@ TABLES = {
         item TEXT NOT NULL,
         revision INTEGER NOT NULL,
         PRIMARY KEY (item, broker)
+    )""",
+    "message_counts": """(
+        broker TEXT NOT NULL,
+        box_id TEXT NOT NULL,
+        count INTEGER NOT NULL,
+        PRIMARY KEY (broker, box_id)
     )""",
     "edit_history": """(
         item TEXT NOT NULL,

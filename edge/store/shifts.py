@@ -20,8 +20,9 @@ TAP_HOLDS_S = 1800
 class Shift(NamedTuple):
     uuid: str
     driver: str
-    days: str | None  # these three are a `purposes.When`
+    days: str | None  # these four are a `purposes.When`
     hours: str | None
+    time_zone: str | None
     box_ids: str | None
 
 

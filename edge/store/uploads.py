@@ -1,12 +1,13 @@
 """What each broker has accepted. Whatever has a higher revision than that is waiting."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from edge.store.queries import TRIPS
 from edge.store.sql import Database, Row, scalar, select, transaction
 
 DRIVER_NOTICE = "driver:"  # before a trip's UUID, as the item of its notice
+_SHORT_UUID = "substr(uuid, 1, 13)"  # tells one box's items apart, in a third of the bytes
 _AMONG_IDS = "id IN (SELECT value FROM json_each(?))"
 _WAITING = (
     "SELECT id FROM {} WHERE revision >"
@@ -51,9 +52,40 @@ def impacts_to_send(db: Database, ids: Sequence[int]) -> list[Row]:
     return select(db, f"SELECT * FROM impacts WHERE {_AMONG_IDS}", [json.dumps(ids)])
 
 
-def count_sent_trips(db: Database, broker: str, box_id: str) -> int:
-    sql = "SELECT count(*) FROM trips JOIN uploads ON item = uuid WHERE broker = ? AND box_id = ?"
-    return int(scalar(db, sql, (broker, box_id)))
+def message_count(db: Database, broker: str, box_id: str) -> int:
+    """How many of a box's trip and impact messages this broker has accepted, or delivered."""
+    sql = "SELECT count FROM message_counts WHERE broker = ? AND box_id = ?"
+    return scalar(db, sql, (broker, box_id)) or 0
+
+
+def set_message_count(db: Database, broker: str, box_id: str, count: int) -> None:
+    with transaction(db):
+        sql = "INSERT OR REPLACE INTO message_counts VALUES (?, ?, ?)"
+        db.execute(sql, (broker, box_id, count))
+
+
+def held_revisions(db: Database, box_id: str) -> dict[str, int]:
+    """By the start of its UUID, the box's revision of each trip and impact that has come here."""
+    sql = (
+        f"SELECT {_SHORT_UUID}, coalesce(merged_revision, revision) FROM trips WHERE box_id = ?1"
+        f" UNION ALL SELECT {_SHORT_UUID}, revision FROM impacts WHERE box_id = ?1"
+    )
+    return dict(db.execute(sql, [box_id]).fetchall())
+
+
+def requeue_lacking(db: Database, broker: str, box_id: str, held: Mapping[str, int]) -> None:
+    """Whatever the broker accepted, and a receiver with these `held_revisions` has not got."""
+    sql = f"""
+        SELECT uuid, {_SHORT_UUID}, revision FROM uploads JOIN (
+            SELECT uuid, box_id FROM trips UNION ALL SELECT uuid, box_id FROM impacts
+        ) ON uuid = item WHERE broker = ? AND box_id = ?
+    """
+    with transaction(db):
+        accepted = db.execute(sql, (broker, box_id)).fetchall()
+        db.executemany(
+            "DELETE FROM uploads WHERE item = ? AND broker = ?",
+            [(uuid, broker) for uuid, short, revision in accepted if held.get(short, 0) < revision],
+        )
 
 
 def requeue_all(db: Database, broker: str) -> None:

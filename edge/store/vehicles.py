@@ -50,13 +50,3 @@ def save_health(db: Database, box_id: str, health: str, now_utc_s: float) -> Non
 
 def trip_counts(db: Database) -> dict[str, int]:
     return dict(db.execute("SELECT box_id, count(*) FROM trips GROUP BY 1").fetchall())
-
-
-def missing_trips(db: Database) -> dict[str, int]:
-    """By box, at least how many of the trips that it says it has sent are not here."""
-    sql = """
-        SELECT id, json_extract(health, '$.trips_sent') - (SELECT count(*) FROM deleted) FROM boxes
-    """
-    here = trip_counts(db)
-    missing = {box_id: (sent or 0) - here.get(box_id, 0) for box_id, sent in db.execute(sql)}
-    return {box_id: count for box_id, count in missing.items() if count > 0}

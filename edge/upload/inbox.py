@@ -9,7 +9,7 @@ from typing import Any
 from edge.errors import EdgeError
 from edge.fields import fields_of
 from edge.results import Alert, Event, Gap
-from edge.store import columns, history, merge, uploads, vehicles
+from edge.store import columns, history, merge, merge_impacts, uploads, vehicles
 from edge.store.database import Database, Row
 from edge.store.history import History, Version
 from edge.store.merge_trip import Copy
@@ -20,32 +20,33 @@ from edge.upload.payloads import Json
 log = logging.getLogger(__name__)
 
 KINDS = ("trip", "impact", "health")
+_BLANK_OF_TYPE = {float: math.nan, str: "", int: 0, bool: False}
 _COLUMNS = {
     *(field.name for field in columns.SUMMARY),
     *("uuid", "revision", "box_id", "power_lost_count", "moved_unrecorded", "start_jump_m"),
-    *("purpose", "route_hidden"),
+    *("purpose", "user_purpose", "route_hidden", "route_shown"),
 }
 
 
 def store(db: Database, destination: str, topic: str, payload: bytes | bytearray) -> merge.Counts:
     """Count what became of a trip, or an "impact". A bad message raises before any write."""
-    box_topic, _, kind = topic.rpartition("/")
+    box_id, kind = payloads.parse_topic(topic)
     if kind not in KINDS:
         raise EdgeError("not one of edge's topics")
     values, left_out = payloads.decode(kind, payload)
     # Access rules tie a login to a topic. That holds for the data only if the two agree.
-    if values["box_id"] != box_topic.rpartition("/")[2]:
+    if values["box_id"] != box_id:
         raise EdgeError("its box_id is not the one in its topic")
     if kind == "health":
-        vehicles.save_health(db, values["box_id"], payloads.compact(values).decode(), time.time())
+        vehicles.save_health(db, box_id, payloads.compact(values).decode(), time.time())
         return Counter()
     table = f"{kind}s"
-    stored = _own(db, table, values["uuid"], values["box_id"])
+    stored = _own(db, table, values["uuid"], box_id)
     if kind == "impact":
-        _own(db, "trips", values.get("trip_uuid"), values["box_id"])
+        _own(db, "trips", values.get("trip_uuid"), box_id)
         if stored and stored["revision"] >= values["revision"]:
             return Counter()
-        merge.merge_impact(db, values)
+        merge_impacts.merge_one(db, values)
         counts = Counter(impact=1)
     elif stored and stored["merged_revision"] is None:
         return Counter(unchanged=1)  # it was recorded here, and no copy knows better
@@ -93,16 +94,14 @@ def _store_trip(db: Database, trip: Json) -> merge.Counts:
     has_name = name_edits or trip.get("vehicle")
     vehicle = Version([trip.get("vehicle")], name_edits or History()) if has_name else None
     lists = {Event: "events", Alert: "alerts", Gap: "gaps"}
-    reports = {kind: _items(kind, trip[key]) for kind, key in lists.items() if key in trip}
+    reports = {kind: _records(kind, trip[key]) for kind, key in lists.items() if key in trip}
     return merge.merge_summary(db, Copy(row, edits, reports=reports), vehicle)
 
 
-def _items(kind: Any, objects: list[Json]) -> list[Any]:
+def _records(kind: Any, objects: list[Json]) -> list[Any]:
+    """Events, alerts or gaps. What was null or left out takes its default, or else is unknown."""
     blanks = {
         f.name: f.default if f.is_optional or f.default is not None else _BLANK_OF_TYPE[f.type]
         for f in fields_of(kind)
     }
     return [kind(**blanks | {k: v for k, v in item.items() if v is not None}) for item in objects]
-
-
-_BLANK_OF_TYPE = {float: math.nan, str: "", int: 0, bool: False}

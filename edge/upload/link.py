@@ -32,20 +32,23 @@ class LinkError(EdgeError):
     """The broker cannot be used now. Trying again later may work."""
 
 
+class QueueKey(NamedTuple):
+    item: str
+    revision: int
+
+
 class Message(NamedTuple):
     topic: str
     payload: bytes
     retain: bool = False
-    key: tuple[str, int] | None = None  # its item and revision, if the database queues it
+    key: QueueKey | None = None  # if the database queues it
     qos: int = 1  # at 0 a broker neither answers, nor keeps it for those who are away
 
 
 class Link:
-    """Connects when it is made. `topics` to subscribe to each have their QoS."""
+    """Connects when it is made. With `keep_session`, the broker holds messages while it is away."""
 
-    def __init__(
-        self, broker: Broker, client_id: str, topics: Mapping[str, int] | None = None
-    ) -> None:
+    def __init__(self, broker: Broker, client_id: str, *, keep_session: bool = False) -> None:
         self._broker = broker
         self._connack: tuple[ConnectFlags, ReasonCode, Properties] | None = None
         self._answers: dict[int, list[ReasonCode]] = {}  # by packet id
@@ -53,9 +56,7 @@ class Link:
         self._goodbye = ""
         self._client = self._new_client(client_id)
         try:
-            self._connect(keep_session=bool(topics))
-            if topics:
-                self._subscribe(topics)
+            self._connect(keep_session)
         except BaseException:
             self._client.disconnect()
             raise
@@ -65,6 +66,21 @@ class Link:
 
     def __exit__(self, *_: object) -> None:
         self._client.disconnect()
+
+    def subscribe(self, topics: Mapping[str, int]) -> list[LinkError]:
+        """Each at its QoS. Return the refusals, once the retained messages have come."""
+        self._client.subscribe(list(topics.items()))
+        self._wait_for(lambda: self._answers)
+        _, verdicts = self._answers.popitem()
+        # Nothing marks the last retained message. But a broker answers in order, so ask it again.
+        self._client.unsubscribe("edge/nothing")
+        self._wait_for(lambda: self._answers)
+        self._answers.clear()
+        return [
+            self._error(f"refused the subscription to {topic}: {verdict}")
+            for topic, verdict in zip(topics, verdicts, strict=False)
+            if verdict.is_failure
+        ]
 
     def send(self, messages: Iterable[Message]) -> Iterator[tuple[Message, ReasonCode]]:
         """Publish a few at a time, and yield each with the broker's verdict."""
@@ -120,6 +136,7 @@ class Link:
         client.on_disconnect = on_disconnect
         client.on_publish = lambda _c, _d, mid, code, _p: self._answers.update({mid: [code]})
         client.on_subscribe = lambda _c, _d, mid, codes, _p: self._answers.update({mid: codes})
+        client.on_unsubscribe = client.on_subscribe
         client.on_message = lambda _c, _d, message: self._inbox.append(message)
         return client
 
@@ -145,13 +162,6 @@ class Link:
         if self._limit("MaximumQoS", 1) < 1:
             raise self._error("does not acknowledge messages (QoS 1), so trips could be lost")
         self.session_was_kept = flags.session_present
-
-    def _subscribe(self, topics: Mapping[str, int]) -> None:
-        self._client.subscribe(list(topics.items()))
-        self._wait_for(lambda: self._answers)
-        for topic, verdict in zip(topics, self._answers.popitem()[1], strict=False):
-            if verdict.is_failure:
-                raise self._error(f"refused the subscription to {topic}: {verdict}")
 
     def _why_refused(self, verdict: ReasonCode) -> str:
         if verdict == "Unsupported protocol version":

@@ -9,9 +9,9 @@ from edge.store.database import Database, Row, reading, transaction, writing
 from edge.store.queries import trips_json
 from edge.store.rows import was_deleted
 from edge.store.uploads import DRIVER_NOTICE
-from edge.upload import payloads
+from edge.upload import losses, payloads
 from edge.upload.broker import Broker
-from edge.upload.link import Message
+from edge.upload.link import Message, QueueKey
 
 BATCH = 200  # messages to a look at the database, and to a commit that the daemon might wait for
 
@@ -48,22 +48,26 @@ class Outbox:
                 yield batch
 
     def mark_accepted(self, messages: Iterable[Message]) -> None:
-        keys = [message.key for message in messages if message.key]
-        if keys:
+        queued = [message for message in messages if message.key]
+        if queued:
             with writing(self._database) as db, transaction(db):
                 # A trip that was deleted meanwhile must leave no trace here either.
                 kept = [
-                    key for key in keys if not was_deleted(db, key[0].removeprefix(DRIVER_NOTICE))
+                    key
+                    for message in queued
+                    if (key := message.key)
+                    and not was_deleted(db, key.item.removeprefix(DRIVER_NOTICE))
                 ]
                 uploads.mark_accepted(db, self._destination, kept)
+                losses.count(db, self._destination, (message.topic for message in queued))
 
     def requeue_all(self) -> None:
         with writing(self._database) as db:
             uploads.requeue_all(db, self._destination)
 
-    def count_sent_trips(self, box_id: str) -> int:
+    def count_sent(self, box_id: str) -> int:
         with reading(self._database, with_journal=False) as db:
-            return uploads.count_sent_trips(db, self._destination, box_id)
+            return uploads.message_count(db, self._destination, box_id)
 
     def _waiting_notices(self, db: Database) -> list[int]:
         is_wanted = self._settings.send_unrecognised_drivers
@@ -81,7 +85,6 @@ class Outbox:
         trips, may_tell = uploads.trips_to_send(db, ids), self._settings.send_unrecognised_drivers
         for trip, summary in zip(trips, trips_json(db, trips), strict=True):
             values = trip | summary | {"provisional": trip["state"] == "standing"}
-            values["route_hidden"] = bool(trip["route_hidden"])
             if trip["user_driver"]:
                 values |= {"driver_status": "set", "driver_confidence": None}
             elif trip["driver_status"] == "unrecognised" and not may_tell:
@@ -93,7 +96,7 @@ class Outbox:
         # Left out, not null, so that a hidden trip erases nothing in a copy imported whole.
         with_positions = self._settings.send_positions and not values.get("route_hidden")
         payload = payloads.encode(kind, values, with_positions=with_positions)
-        return Message(topic, payload, key=(item, values["revision"]))
+        return Message(topic, payload, key=QueueKey(item, values["revision"]))
 
 
 def _edits(db: Database, trip: Row) -> dict[str, Sequence[str]]:

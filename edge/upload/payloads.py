@@ -68,6 +68,11 @@ class NewerVersionError(EdgeError):
     """The message may be sound, for a later release."""
 
 
+class Topic(NamedTuple):
+    box_id: str
+    kind: str
+
+
 class Decoded(NamedTuple):
     values: Json
     left_out: list[str]  # what was not understood, and why
@@ -134,13 +139,16 @@ def _compiled(rule: Any) -> Any:
     return [_compiled(rule[0])] if isinstance(rule, list) else msgspec.json.Decoder(rule)
 
 
+_IN_OTHER_FORM = ("end_s", "distance_m", "max_speed_mps")
+# Only judging reads these, and that takes the box's database.
+_FOR_BASELINES = ("open_road_s", "steering_mps2", "pedals_mps2")
 _TRIP = {
     **_named("box_id", "revision", "vehicle", "distance_km"),
-    **_declared(fields_of(Trip), but=("end_s", "distance_m", "max_speed_mps")),
+    **_declared(fields_of(Trip), but=(*_IN_OTHER_FORM, *_FOR_BASELINES)),
     **_declared(field for field in columns.SUMMARY if field.tells_place),
     "provisional": bool,
-    "purpose": _one_of(*PURPOSES) | None,
-    "route_hidden": bool,
+    **dict.fromkeys(("purpose", "user_purpose"), _one_of(*PURPOSES) | None),
+    **dict.fromkeys(("route_hidden", "route_shown"), bool),
     "duration_s": _number(0, _YEAR_S),
     "max_speed_kmh": _ANY_OF_TYPE[float] | None,
     "score_parts": dict.fromkeys(SCORE_PARTS, _SCORE),
@@ -168,22 +176,27 @@ SHAPES: dict[str, dict[str, Shape]] = _compiled(
             "state": _HEALTH,
             "software": _LINE,
             "uptime_s": _number(0, 1e10) | None,
-            "trips_sent": _number(0, 10**9, int) | None,
+            "messages_sent": _number(0, 10**9, int) | None,
             "parts": [{"name": _LINE, "state": _HEALTH, "detail": _LINE}],
         },
+        "held": _named("box_id") | {"revisions": dict[str, int] | None},
         "last_trip": _named("box_id", "uuid", "score", "distance_km", "driver"),
     }
 )
-_PLACE_FIELDS = {f.name for f in (*columns.SUMMARY, *columns.IMPACT) if f.tells_place} | {
-    f.name for f in fields_of(Alert) if f.tells_place
-}
-_FLAGS = {f.name for f in (*columns.IMPACT, *fields_of(Alert), *fields_of(Trip)) if f.type is bool}
+_FIELDS = (*columns.SUMMARY, *columns.IMPACT, *fields_of(Alert))
+_PLACE_FIELDS = {field.name for field in _FIELDS if field.tells_place}
+_FLAGS = {"route_hidden", "route_shown", *(field.name for field in _FIELDS if field.type is bool)}
 _OBJECT = msgspec.json.Decoder(dict[str, Raw])
 _ARRAY = msgspec.json.Decoder(list[Raw])
 
 
 def topic(prefix: str, box_id: str, kind: str) -> str:
     return f"{prefix}/{quote(box_id, safe='')}/{kind}"
+
+
+def parse_topic(topic: str) -> Topic:
+    before, _, kind = topic.rpartition("/")
+    return Topic(before.rpartition("/")[2], kind)
 
 
 def compact(values: Json) -> bytes:

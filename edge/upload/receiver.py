@@ -4,17 +4,19 @@ import hashlib
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
 from edge.config.upload import UploadSettings
 from edge.errors import EdgeError
-from edge.store import identity, vehicles
-from edge.store.database import reading, transaction, writing
+from edge.store import identity
+from edge.store.database import transaction, writing
 from edge.upload import inbox
 from edge.upload.broker import Broker
 from edge.upload.link import Link
+from edge.upload.losses import LossWatch
 from edge.upload.outbox import BATCH, destination
 from edge.upload.payloads import NewerVersionError
 from edge.upload.retry import keep_connected
@@ -30,8 +32,9 @@ class Receiver:
     def __init__(self, database: Path, broker: Broker, settings: UploadSettings) -> None:
         self._database, self._broker, self._prefix = database, broker, settings.topic_prefix
         self._destination = destination(broker, settings)
-        self._missing: dict[str, int] = {}  # trips, by box, as last told
-        self._has_news = False
+        name = os.fsencode(f"{identity.box_id()} {database.resolve()} {self._prefix}")
+        self._client_id = f"edgehome{hashlib.sha256(name).hexdigest()[:15]}"
+        self._losses = LossWatch(database, self._destination, self._prefix, self._client_id)
 
     def receive_once(self) -> Counter[str]:
         """The counts of `inbox.store`, and the messages that were "skipped"."""
@@ -46,24 +49,25 @@ class Receiver:
             self._connect, lambda link: on_received(self._receive(link) or Counter()), stop
         )
 
-    def _connect(self) -> Link:
-        name = os.fsencode(f"{identity.box_id()} {self._database.resolve()} {self._prefix}")
-        client_id = f"edgehome{hashlib.sha256(name).hexdigest()[:15]}"
+    @contextmanager
+    def _connect(self) -> Iterator[Link]:
         # Health is retained, so it needs no room in the queue that the broker keeps for us.
         topics = {f"{self._prefix}/+/{kind}": int(kind != "health") for kind in inbox.KINDS}
-        link = Link(self._broker, client_id, topics)
-        if not link.session_was_kept:
-            log.warning(
-                "new subscription: for trips that a box sent before now, run "
-                "`edge upload --resend` on it"
-            )
-        return link
+        with Link(self._broker, self._client_id, keep_session=True) as link:
+            for refusal in link.subscribe(topics):
+                raise refusal
+            if not link.session_was_kept:
+                log.warning(
+                    "new subscription: boxes are asked for the trips that they sent before now. "
+                    "On one with release 0.1, run `edge upload --resend`"
+                )
+            yield link
 
     def _receive(self, link: Link) -> Counter[str] | None:
         """None if the broker has nothing."""
         messages = link.receive(QUIET_S, BATCH)
         if not messages:
-            self._warn_of_missing_trips()
+            self._losses.check(link)
             return None
         counts: Counter[str] = Counter()
         settled = []
@@ -80,21 +84,7 @@ class Receiver:
                     log.warning("skipped a message on %a: %s", message.topic[:100], error)
                     counts["skipped"] += 1
                 settled.append(message)
+            self._losses.note(db, [message.topic for message in settled])
         for message in settled:  # only now: after a crash, the broker delivers them again
             link.acknowledge(message)
-        self._has_news = True
         return counts
-
-    def _warn_of_missing_trips(self) -> None:
-        if not self._has_news:
-            return
-        with reading(self._database, with_journal=False) as db:
-            missing = vehicles.missing_trips(db)
-        for box_id, count in missing.items() - self._missing.items():
-            log.warning(
-                "%d trip(s) that box %s sent have not arrived: run `edge upload --resend` on it, "
-                "and see that the broker's max_queued_messages is high enough",
-                count,
-                box_id,
-            )
-        self._missing, self._has_news = missing, False

@@ -5,8 +5,8 @@ import secrets
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from threading import Event
 
@@ -14,7 +14,7 @@ from edge.config import Config
 from edge.errors import EdgeError
 from edge.store import identity, queries
 from edge.store.database import reading, writing
-from edge.upload import home_assistant, payloads
+from edge.upload import home_assistant, losses, payloads
 from edge.upload.broker import broker_from
 from edge.upload.health import box_health
 from edge.upload.link import Link, Message
@@ -45,8 +45,8 @@ class Sent:
             report(f"Sent {', '.join(words)}.")
         if self.unheard:
             log.warning(
-                "Nobody was subscribed to %d of them. Once a receiver is, "
-                "`edge upload --resend` sends them again.",
+                "Nobody was subscribed to %d of them. `edge import --broker` will ask for them; "
+                "for another receiver, `edge upload --resend` sends them again.",
                 self.unheard,
             )
 
@@ -61,15 +61,15 @@ class Sender(Outlet):
     def __init__(self, config: Config, url: str) -> None:
         self._settings, self._broker = config.upload, broker_from(config.upload, url)
         self.outbox = Outbox(config.storage.database, self._broker, self._settings)
-        place = destination(self._broker, self._settings)
-        self._live = LiveTopics(config, place, from_settings=url == config.upload.broker)
+        self._destination = destination(self._broker, self._settings)
+        is_set = url == config.upload.broker
+        self._live = LiveTopics(config, self._destination, from_settings=is_set)
         super().__init__(config.storage.database, self._live.queues)
         self._refused_s: dict[object, float] = {}  # when, by a queued message's key or a topic
         self._last_look: object = None
         self._retained: dict[str, bytes] = {}  # what the broker holds, by topic
         self._health_states: list[str] = []
         self._health_due_s = 0.0
-        self._trips_told: int | None = None
 
     def requeue_all(self) -> None:
         self.outbox.requeue_all()
@@ -95,13 +95,17 @@ class Sender(Outlet):
 
         keep_connected(self._connect, step, stop)
 
-    def _connect(self) -> Link:
+    @contextmanager
+    def _connect(self) -> Iterator[Link]:
         # A broker that has restarted may have lost what it retained, or have new access rules.
         self._refused_s, self._retained, self._health_due_s = {}, {}, 0.0
         self._last_look = None
         self._live.on_connecting()
         # With a fixed id, a run by hand and the service would throw each other off.
-        return Link(self._broker, f"edge{identity.box_id()}{secrets.token_hex(3)}")
+        with Link(self._broker, f"edge{identity.box_id()}{secrets.token_hex(3)}") as link:
+            # Access rules may let a box only write. It then sends all the same.
+            link.subscribe({losses.lists_topic(self._settings.topic_prefix, identity.box_id()): 0})
+            yield link
 
     def _send_waiting(self, link: Link) -> Sent:
         sent = Sent()
@@ -109,8 +113,10 @@ class Sender(Outlet):
         self._send(link, self._health_if_due(), sent)
         if not self._database.exists():  # the daemon has yet to make it
             return sent
+        withdrawals = losses.answer(link, self._database, self._destination, identity.box_id())
+        self._send(link, withdrawals, sent)
         look = (self.outbox.fingerprint(), time.monotonic() // RETRY_REFUSED_S)
-        if look != self._last_look:
+        if withdrawals or look != self._last_look:
             self._last_look = look
             self._send_stored(link, sent)
         sent.positions = self._live.send(lambda message: self._send(link, [message], sent))
@@ -119,8 +125,8 @@ class Sender(Outlet):
     def _send_stored(self, link: Link, sent: Sent) -> None:
         for batch in self.outbox.batches():
             self._send(link, batch, sent)
-        if sent.accepted["trip"] and self._trips_sent() != self._trips_told:
-            self._health_due_s = 0.0
+        if any(sent.accepted[kind] for kind in losses.COUNTED_KINDS):
+            self._health_due_s = 0.0  # it carries their count
             self._send(link, self._health_if_due(), sent)
         if self._settings.home_assistant:
             latest = home_assistant.messages(self._database, self._settings, identity.box_id())
@@ -138,7 +144,7 @@ class Sender(Outlet):
                     sent.refusals.append(f"{message.topic}: {verdict}")
                     continue
                 accepted.append(message)
-                sent.accepted[message.topic.rpartition("/")[2]] += 1
+                sent.accepted[payloads.parse_topic(message.topic).kind] += 1
                 if message.retain:
                     self._retained[message.topic] = message.payload
                 elif message.key and verdict == "No matching subscribers":
@@ -157,15 +163,11 @@ class Sender(Outlet):
         if health["state"] == "stopped" and self._is_another_boxes_database():
             return []
         topic = payloads.topic(self._settings.topic_prefix, health["box_id"], "health")
-        health["trips_sent"] = self._trips_told = self._trips_sent()
+        health["messages_sent"] = None
+        with suppress(EdgeError, sqlite3.DatabaseError):
+            health["messages_sent"] = self.outbox.count_sent(identity.box_id())
         # At QoS 1 these would fill a receiver's queue at the broker, which then drops trips.
         return [Message(topic, payloads.encode("health", health), retain=True, qos=0)]
-
-    def _trips_sent(self) -> int | None:
-        """A broker drops in silence when a queue is full. From this a receiver can tell."""
-        with suppress(EdgeError, sqlite3.DatabaseError):
-            return self.outbox.count_sent_trips(identity.box_id())
-        return None
 
     def _is_another_boxes_database(self) -> bool:
         """As on a computer that sends a copy, whose own health is of no interest."""

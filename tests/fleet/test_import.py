@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from edge.cli import import_
@@ -7,6 +9,7 @@ from edge.store.deletion import delete_trip
 from edge.store.edits import name_vehicle, set_driver
 from edge.upload import inbox
 from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, stored, trip
+from tests.fleet.conftest import sender_for, wait_until
 from tests.fleet.driving import make_private
 
 OTHER = "00000000000b"
@@ -187,14 +190,58 @@ def test_health_takes_no_room_in_a_brokers_queue(edge, home, van, start_broker, 
     assert "3 trips added" in out and "stopped, received" in out and err == ""
 
 
-def test_trips_that_a_full_queue_dropped_are_missed(edge, home, tmp_path, start_broker):
-    broker = start_broker(
-        "allow_anonymous true", "max_queued_messages 5", "max_inflight_messages 1"
-    )
+def test_what_a_full_queue_dropped_is_sent_again(edge, home, tmp_path, start_broker, listen):
+    broker = start_broker("allow_anonymous true", "max_queued_messages 5")
+    van = store(box(tmp_path / "van.db", 11), impact(0))
     edge("import", "--db", home, "--broker", broker.url)
-    edge("upload", "--db", box(tmp_path / "van.db", 20), "--broker", broker.url)
-    err = edge("import", "--db", home, "--broker", broker.url)[2]
-    assert f"{20 - len(stored(home))} trip(s) that box {BOX} sent have not arrived" in err
+    for sent, arrived in (("11 trips, 1 impact", 4), ("7 trips", 9), ("2 trips", 11)):
+        assert edge("upload", "--db", van, "--broker", broker.url)[1] == f"Sent {sent}.\n"
+        err = edge("import", "--db", home, "--broker", broker.url)[2]
+        assert len(stored(home)) == arrived and ("have not arrived" in err) == (arrived < 11)
+    assert edge("upload", "--db", van, "--broker", broker.url)[1] == "Nothing was waiting.\n"
+    (withdrawn,) = (m.payload for m in listen(broker).messages() if "/held/" in m.topic)
+    assert json.loads(withdrawn)["revisions"] is None
+
+
+def test_so_is_a_correction_that_a_restarted_broker_forgot(relay, home, van, broker, edge):
+    relay()
+    with writing(van) as db:
+        delete_trip(db, 1)
+        set_driver(db, 2, "driver B")
+    broker.restart()
+    assert "1 message(s)" in relay()
+    assert "0 trips added, 1 updated\n" in relay() and stored(home)[1]["driver"] == "driver B"
+    assert "have not arrived" not in relay()
+
+
+def test_a_box_that_stays_online_answers_at_once(edge, home, van, broker, watch):
+    edge("upload", "--db", van, "--broker", broker.url)
+    watch(sender_for(van, broker.url))
+    wait_until(lambda: edge("import", "--db", home, "--broker", broker.url) and stored(home)[2:])
+
+
+def test_a_receiver_that_may_not_ask_says_what_to_do(edge, home, van, start_broker, tmp_path):
+    (tmp_path / "acl").write_text("".join(f"topic edge/+/{kind}\n" for kind in inbox.KINDS))
+    broker = start_broker("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
+    assert edge("upload", "--db", van, "--broker", broker.url)[0] == 0
+    code, _, err = edge("import", "--db", home, "--broker", broker.url)
+    assert code == 0 and "3 message(s)" in err and "--resend` on it, as the broker refused" in err
+
+
+@pytest.mark.parametrize("junk", [b"{", b'{"version":1,"type":"held","revisions":{"a":"b"}}'])
+def test_a_list_that_makes_no_sense_sends_nothing_again(relay, edge, van, broker, listen, junk):
+    relay()
+    listener = listen(broker)
+    listener.client.publish(f"edge/{BOX}/held/someone", junk, qos=1, retain=True)
+    listener.messages()
+    assert edge("upload", "--db", van, "--broker", broker.url)[1] == "Nothing was waiting.\n"
+
+
+def test_a_purpose_tapped_on_the_box_outranks_a_rule_at_home(relay, edge, home, van):
+    edge("rules", "add", "business", "--db", home)
+    edge("label", 1, "--purpose", "private", "--db", van)
+    relay()
+    assert [trip["purpose"] for trip in stored(home)] == ["private", "business", "business"]
 
 
 def test_a_message_of_a_later_version_waits_for_an_upgrade(relay, broker, listen):

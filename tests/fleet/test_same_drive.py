@@ -95,6 +95,19 @@ def test_a_log_that_has_grown(export, replay, tmp_path, is_dated, kept):
     assert counts(home) == [1, kept == "all"]
 
 
+@pytest.mark.parametrize("how", ["label 1 --purpose private", "rules add private"])
+def test_a_private_log_that_has_grown_stays_private(export, replay, edge, van, tmp_path, how):
+    lines = export(van).read_text().splitlines(keepends=True)
+    log, home = tmp_path / "log.csv", tmp_path / "home.db"
+    log.write_text("".join(lines[: len(lines) // 2]))
+    replay(log, home)
+    edge(*how.split(), "--db", home)
+    log.write_text("".join(lines))
+    replay(log, home)
+    (trip,) = stored(home)
+    assert trip["duration_s"] > 100 and (trip["purpose"], trip["route_hidden"]) == ("private", True)
+
+
 @pytest.mark.parametrize(
     "other",
     [{"north_m": 3}, {"blow_at_s": 100}, {"script": (*SET_OFF, Stretch(60), *ERRAND[-2:])}],

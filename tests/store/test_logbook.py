@@ -279,3 +279,28 @@ def test_it_all_survives_judging_again(path, edge, book):
     edge("label", 1, "--route", "shown")
     assert book("to") == ["Depot"]
     assert json.loads(edge("trips", "--json"))["trips"][0]["events"][0]["lat_deg"]
+
+
+def test_rules_and_shifts_go_by_the_zone_that_the_logbook_shows(week, edge, book, tmp_path):
+    (tmp_path / "tokyo.toml").write_text("[driving]\ntime_zone = 'Asia/Tokyo'")
+    in_tokyo = ("--config", tmp_path / "tokyo.toml")
+    when = ("--days", "mon", "--hours", "16:30-17:30", *in_tokyo)
+    assert "16:30-17:30 Asia/Tokyo" in edge("rules", "add", "commute", *when)
+    edge("schedule", "add", "driver B", "--past", *when)
+    first, second, *_ = book("start", "purpose", "driver", options=in_tokyo)
+    assert (first, second) == (["17:00", "commute", "driver B"], ["19:00", "", "driver A"])
+
+
+@pytest.mark.parametrize("at_home", ["1101", "1102"])
+def test_a_reading_corrected_on_both_sides_is_told_in_its_units(
+    week, path, edge, tmp_path, caplog, monkeypatch, at_home
+):
+    home = tmp_path / "home.db"
+    short_id = edge("odometer", "set", "1100", "--after", 1).splitlines()[-1].split()[0]
+    import_into(home, path)
+    edge("odometer", "correct", short_id, "1101")
+    monkeypatch.setattr(time, "time", lambda: UTC_S + 6 * 86400)
+    assert main(["odometer", "correct", short_id, at_home, "--db", str(home)]) == 0
+    import_into(home, path)
+    told = "the reading was '2026-06-01 08:10:00 UTC, 1102.0 km or 684.8 mi' here and"
+    assert [told in message for message in caplog.messages] == [True] * (at_home == "1102")

@@ -1,7 +1,5 @@
 """What the owner sets up for the logbook: the odometer, places, rules and the drivers' schedule."""
 
-from typing import Any
-
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -91,7 +89,7 @@ def edit_rules() -> ResponseReturnValue:
             logbook_edits.remove_rule(db, _field("remove"))
         else:
             names = list(filter(None, request.form.getlist("place")))
-            logbook_edits.add_rule(db, _field("purpose"), names, **_when())
+            logbook_edits.add_rule(db, _field("purpose"), names, _when())
     return _saved("rules")
 
 
@@ -102,7 +100,7 @@ def edit_schedule() -> ResponseReturnValue:
         if _field("remove"):
             logbook_edits.remove_shift(db, _field("remove"))
         else:
-            logbook_edits.add_shift(db, _field("driver"), **_when())
+            logbook_edits.add_shift(db, _field("driver"), _when())
             if _field("past"):
                 shifts.apply_schedule(db)
     return _saved("schedule")
@@ -112,8 +110,9 @@ def _field(name: str) -> str:
     return request.form.get(name, "").strip()
 
 
-def _when() -> dict[str, Any]:
-    return {name: _field(name) or None for name in ("days", "hours", "vehicle")}
+def _when() -> logbook_edits.Conditions:
+    zone = context.config().driving.time_zone
+    return logbook_edits.Conditions(_field("days"), _field("hours"), _field("vehicle"), zone)
 
 
 def _saved(section: str) -> ResponseReturnValue:
