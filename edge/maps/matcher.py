@@ -13,8 +13,10 @@ only for what that filter did not expect.
 
 from collections.abc import Callable, Iterator
 from math import cos, exp, inf, log, sin
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.maps.area import REACH_M, Area, Link, Piece, Point
 
@@ -50,7 +52,8 @@ class Sighting(NamedTuple):
     course_trust: float = 0.0  # from 0, if it is not known, to 1
 
 
-class Drift(NamedTuple):
+# Several of each are made every second, which takes a Struct a quarter of a named tuple's time.
+class Drift(Struct, frozen=True):
     """The estimated GPS error, with its covariance."""
 
     east_m: float = 0.0
@@ -60,7 +63,7 @@ class Drift(NamedTuple):
     cross_m2: float = 0.0
 
 
-class Hypothesis(NamedTuple):
+class Hypothesis(Struct, frozen=True):
     cost: float
     piece: Piece
     direction: int  # 1 along the piece's points, -1 against them
@@ -69,7 +72,7 @@ class Hypothesis(NamedTuple):
     drift: Drift
 
 
-class _Candidate(NamedTuple):
+class _Candidate(Struct, frozen=True):
     """Where on a piece the vehicle would be."""
 
     rank: float  # among the piece's segments
@@ -132,7 +135,7 @@ class Matcher:
                         cost, drift = total, aged
             found.append((cost + candidate.cost, candidate, drift))
         off_road_cost = min(self._off_road_cost, best_cost + _LEAVE_ROAD_COST) + _OFF_ROAD_COST
-        found.sort(key=lambda entry: entry[0])
+        found.sort(key=itemgetter(0))
         least = min(off_road_cost, found[0][0]) if found else off_road_cost
         self._off_road_cost = off_road_cost - least
         self.hypotheses = [
@@ -152,26 +155,30 @@ def _candidates(area: Area, sighting: Sighting) -> list[_Candidate]:
     best: dict[tuple[int, int], _Candidate] = {}
     for start_x_m, start_y_m, east, north, length_m, along_m, piece in area.segments:
         dx_m, dy_m = x_m - start_x_m, y_m - start_y_m
+        left_m = dy_m * east - dx_m * north
+        if not -REACH_M <= left_m <= REACH_M:
+            continue
         ahead_m = dx_m * east + dy_m * north
         if not -REACH_M < ahead_m < length_m + REACH_M:
             continue
-        left_m = dy_m * east - dx_m * north
         on_m = 0.0 if ahead_m < 0 else length_m if ahead_m > length_m else ahead_m
         overshoot_m2 = (ahead_m - on_m) ** 2
         if left_m * left_m + overshoot_m2 > REACH_M**2:
             continue
         agreement, way = course_east * east + course_north * north, piece.way
+        overshoot_cost = _robust(overshoot_m2 / _OVERSHOOT_M**2)
         for direction in (1, -1):
             turn = (1 - agreement * direction) * course_trust
             if turn > _WORST_HEADING:
                 continue
-            cost = _HEADING_COST * turn + _robust(overshoot_m2 / _OVERSHOOT_M**2)
+            cost = _HEADING_COST * turn + overshoot_cost
             rank, key = cost + left_m * left_m / (2 * _DRIFT_M**2), (piece.id, direction)
             if key in best and best[key].rank <= rank:
                 continue
             cost += _WRONG_WAY_COST * (way.oneway == -direction)
             cost += _SERVICE_COST * (way.highway == "service")
-            cost += max(speed_mps - _FASTEST_MPS.get(way.highway, inf), 0) / _TOO_FAST_MPS
+            if (excess_mps := speed_mps - _FASTEST_MPS.get(way.highway, inf)) > 0:
+                cost += excess_mps / _TOO_FAST_MPS
             best[key] = _Candidate(
                 rank, cost, piece, direction, along_m + on_m, left_m, -north, east
             )
@@ -198,15 +205,14 @@ def _move_cost(
 
 def _aged(drift: Drift, kept: float) -> Drift:
     """The filter's prediction: the error fades, and new error comes."""
-    east_m, north_m, east_m2, north_m2, cross_m2 = drift
     kept2 = kept * kept
     new_m2 = (1 - kept2) * _DRIFT_M**2
     return Drift(
-        kept * east_m,
-        kept * north_m,
-        kept2 * east_m2 + new_m2,
-        kept2 * north_m2 + new_m2,
-        kept2 * cross_m2,
+        kept * drift.east_m,
+        kept * drift.north_m,
+        kept2 * drift.east_m2 + new_m2,
+        kept2 * drift.north_m2 + new_m2,
+        kept2 * drift.cross_m2,
     )
 
 
