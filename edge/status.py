@@ -54,6 +54,8 @@ class Status:
     road: str = UNKNOWN
     last_alert: str | None = None
     last_alert_age_s: float | None = None
+    tilt_deg: float | None = None  # the last time that the parked vehicle was lifted
+    tilt_uptime_s: float | None = None
     under_voltage: bool | None = None  # at any time since the daemon started
     # Since the start: imu_samples, imu_lost, imu_restarts, imu_unstored, gps_fixes, gps_damaged,
     # alerts, beeps_dropped and writes_dropped.

@@ -16,7 +16,7 @@ OPTIONAL_KINDS = {
     "curfew": "Driving in the curfew",
     "unplugged": "Losing power while moving",
     "knock": "A knock while parked",
-    "tow": "Being moved while the box was off",
+    "tow": "Being lifted, or moved while the box was off",
     "fault": "A lasting fault",
     "weekly": "A weekly summary",
 }

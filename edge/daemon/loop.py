@@ -90,6 +90,7 @@ class Daemon:
         if (chip := self.imu.chip) and chip.name != self._mount_chip:
             self._change_chip(pipeline, chip)
         block, self._fixes = Block(self.imu.take(), self._fixes, self.imu.until_s), []
+        self.monitor.feel_tilt(block, pipeline.trip is not None)
         return self._act_on(pipeline, pipeline.process(self.prepare_block(block)))
 
     def _change_chip(self, pipeline: Pipeline, chip: Chip) -> None:

@@ -12,9 +12,11 @@ from edge.daemon.devices import Devices
 from edge.daemon.fault_recorder import FaultRecorder
 from edge.daemon.health import HealthReporter, Supply
 from edge.daemon.storage import Storage
+from edge.daemon.tilt import TiltWatch
 from edge.hardware.beep_requests import take_request
 from edge.pipeline import Pipeline
 from edge.results import UNKNOWN, Alert, Motion, Results, Second
+from edge.samples import Block
 from edge.status import Part, Status, write_status
 from edge.units import G_MPS2
 
@@ -48,6 +50,10 @@ class Monitor:
         self._second: Second | None = None
         self._alert: Alert | None = None
         self._alerts = 0
+        self._tilt = TiltWatch()
+
+    def feel_tilt(self, block: Block, in_trip: bool) -> None:
+        self._tilt.add(block, block.until_s - self._started_s, in_trip)
 
     def watch(
         self, now_s: float, pipeline: Pipeline | None, results: Results, is_parked: bool
@@ -94,7 +100,7 @@ class Monitor:
             self._totals.append(_Totals(now_s, imu.samples, gps.fixes))
         oldest = self._totals[0] if self._totals else _Totals(now_s, 0, 0)
         span_s = now_s - oldest.time_s or math.nan
-        trip = pipeline.trip if pipeline else None
+        trip, tilt = pipeline.trip if pipeline else None, self._tilt.last
         return Status(
             database=self._database,
             simulated=self._is_simulated,
@@ -115,6 +121,8 @@ class Monitor:
             road=second.road if second else UNKNOWN,
             last_alert=self._alert.kind if self._alert else None,
             last_alert_age_s=max(now_s - self._alert.time_s, 0) if self._alert else None,
+            tilt_deg=tilt.angle_deg if tilt else None,
+            tilt_uptime_s=tilt.uptime_s if tilt else None,
             under_voltage=self._supply.was_low,
             counts={
                 "imu_samples": imu.samples,

@@ -15,18 +15,24 @@ from edge.store.database import Row
 from edge.store.places import Place
 from edge.store.queries import TripFilter
 
-# Orders notices of one kind: a trip's id and a time on its clock, an impact's id, or a day.
-Mark = tuple[int, float]
+
+class Mark(NamedTuple):
+    """Orders the notices of one kind."""
+
+    number: int  # a trip's id, an impact's id, or a day's ordinal
+    time_s: float = 0.0  # on that trip's clock
+
 
 FAULT_LASTS_S = 300.0
 _BEFORE_ALL_S = -1e18
+_AFTER_ALL_TRIPS = Mark(2**62)  # for what is of no trip, so that it stays among those told
 _STANDING_MPS = 1.5
 _LEFT_BEYOND_M = 50.0  # outside a place's radius, so that a wandering fix does not come and go
 
 
 class Notice(NamedTuple):
     mark: Mark
-    key: str  # tells it from the others of its kind with the same id, however it is revised
+    key: str  # tells it from the others of its kind with the same number, however it is revised
     title: str
     body: str
     impact: Row | None = None
@@ -42,13 +48,13 @@ class Kind(NamedTuple):
 
 def _impacts(title: str, is_wanted: Callable[[Row], bool]) -> Kind:
     def find(scene: Scene, since: Mark) -> Iterator[Notice]:
-        for impact in live.impacts_from(scene.db, scene.box_id, since[0]):
+        for impact in live.impacts_from(scene.db, scene.box_id, since.number):
             # With no daemon left to settle it, as after a power cut, the verdict so far stands.
             if is_wanted(impact) and (impact["sure"] or not scene.status):
                 heading = title if impact["boot_id"] else f"{title}, in a replayed recording"
-                yield Notice((impact["id"], 0.0), "", heading, _impact_text(scene, impact), impact)
+                yield Notice(Mark(impact["id"]), "", heading, _impact_text(scene, impact), impact)
 
-    return Kind(find, lambda scene: (live.first_unsettled_impact_id(scene.db), 0.0))
+    return Kind(find, lambda scene: Mark(live.first_unsettled_impact_id(scene.db)))
 
 
 def _impact_text(scene: Scene, impact: Row) -> str:
@@ -73,11 +79,11 @@ def _impact_text(scene: Scene, impact: Row) -> str:
     return "\n".join([*lines, scene.reason(impact["reason"], impact["reason_parts"])])
 
 
-# Trips. Each function gives a time on the trip's clock, a key, a title and perhaps details.
+# Trips
 
 
 class _Moment(NamedTuple):
-    time_s: float
+    time_s: float  # on the trip's clock
     title: str
     details: str = ""
     key: str | None = None  # by default its time
@@ -85,9 +91,9 @@ class _Moment(NamedTuple):
 
 def _in_trips(moments_of: Callable[[Scene, Row], Iterable[_Moment]]) -> Kind:
     def find(scene: Scene, since: Mark) -> Iterator[Notice]:
-        for trip in live.trips_from(scene.db, scene.box_id, since[0]):
+        for trip in live.trips_from(scene.db, scene.box_id, since.number):
             for time_s, title, details, key in moments_of(scene, trip) if trip["boot_id"] else ():
-                if (mark := (trip["id"], time_s)) >= since:
+                if (mark := Mark(trip["id"], time_s)) >= since:
                     driver = trip["driver"] and f"Driver: {trip['driver']}"
                     lines = (f"Time: {scene.when(_utc_s(trip, time_s))}", driver, details)
                     yield Notice(
@@ -96,8 +102,8 @@ def _in_trips(moments_of: Callable[[Scene, Row], Iterable[_Moment]]) -> Kind:
 
     def present(scene: Scene) -> Mark:
         if not (trip := live.current_trip(scene.db, scene.box_id)):
-            return (0, _BEFORE_ALL_S)
-        return (trip["id"], _BEFORE_ALL_S if trip["journal_key"] else trip["end_s"] + 1e-3)
+            return Mark(0, _BEFORE_ALL_S)
+        return Mark(trip["id"], _BEFORE_ALL_S if trip["journal_key"] else trip["end_s"] + 1e-3)
 
     return Kind(find, present)
 
@@ -162,11 +168,25 @@ def _unplugged(scene: Scene, trip: Row) -> Iterator[_Moment]:
         yield _Moment(trip["end_s"], "lost power while moving", details, key=str(count))
 
 
-def _tow(scene: Scene, trip: Row) -> Iterator[_Moment]:
+def _moved(scene: Scene, trip: Row) -> Iterator[_Moment]:
     if trip["moved_unrecorded"] and trip["start_jump_m"]:
         away = scene.distance(trip["start_jump_m"])
         details = f"It set off {away} from where it was parked: towed, or driven with the box off."
         yield _Moment(trip["start_s"], "moved while the box was off", details)
+
+
+def _lifted(scene: Scene) -> Iterator[Notice]:
+    status = scene.status
+    if status and status.tilt_uptime_s is not None:
+        when = scene.when(scene.now_utc_s - (status.uptime_s - status.tilt_uptime_s))
+        details = f"It tilted by {status.tilt_deg:.0f}°: being towed, or the box was moved."
+        key = f"{status.tilt_uptime_s} {status.tilt_deg}"
+        yield Notice(_AFTER_ALL_TRIPS, key, "lifted while parked", f"Time: {when}\n{details}")
+
+
+def _tows() -> Kind:
+    moves = _in_trips(_moved)
+    return moves._replace(find=lambda scene, since: [*moves.find(scene, since), *_lifted(scene)])
 
 
 # The box itself, and the calendar
@@ -189,17 +209,17 @@ class _Faults:
 
 def _today(scene: Scene) -> Mark:
     moment = scene.local(scene.now_utc_s)
-    return (moment.toordinal() if moment else 1, 0.0)
+    return Mark(moment.toordinal() if moment else 1)
 
 
 def _this_monday(scene: Scene) -> Mark:
-    return (monday_of(date.fromordinal(_today(scene)[0])).toordinal(), 0.0)
+    return Mark(monday_of(date.fromordinal(_today(scene).number)).toordinal())
 
 
 def _weekly(scene: Scene, since: Mark) -> Iterator[Notice]:
     if (mark := _this_monday(scene)) <= since:
         return
-    monday = date.fromordinal(mark[0])
+    monday = date.fromordinal(mark.number)
     since_s, until_s = (midnight_utc_s(day, scene.zone) for day in (monday - WEEK, monday))
     week = totals.overall(scene.db, TripFilter(since_s, until_s, vehicle=scene.box_id))
     lines = [f"Trips: {week['trips']}"]
@@ -230,7 +250,7 @@ def kinds() -> dict[str, Kind]:
         "speeding": _in_trips(_speeding),
         "curfew": _in_trips(_curfew),
         "unplugged": _in_trips(_unplugged),
-        "tow": _in_trips(_tow),
+        "tow": _tows(),
         "fault": Kind(_Faults().find, _today),
         "weekly": Kind(_weekly, _this_monday),
     }

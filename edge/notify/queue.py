@@ -19,7 +19,7 @@ class _Progress(msgspec.Struct, frozen=True):
     """All before the mark is dealt with, and from there on those that are listed."""
 
     since: Mark
-    done: list[tuple[int, str]] = []
+    done: list[tuple[int, str]] = []  # each a mark's number, and a key
     sent_utc_s: float = 0.0
 
 
@@ -59,14 +59,15 @@ class NoticeQueue:
                 waiting = [n for n in notices if _identity(n) not in progress.done]
                 if waiting and abs(scene.now_utc_s - progress.sent_utc_s) < least_gap_s:
                     continue
-                for batch in [waiting] if waiting and least_gap_s else [[n] for n in waiting]:
+                batches = [waiting] if waiting and least_gap_s else [[notice] for notice in waiting]
+                for batch in batches:
                     deliver(vehicle, batch)
                     count += 1
                     done = [*progress.done, *map(_identity, batch)]
                     marks[kind] = progress = _Progress(progress.since, done, scene.now_utc_s)
                     self.bookmark.save(marks)
                 if present > progress.since:
-                    done = [(row, key) for row, key in progress.done if row >= present[0]]
+                    done = [(n, key) for n, key in progress.done if n >= present.number]
                     marks[kind] = replace(progress, since=present, done=done)
                     self.bookmark.save(marks)
         return count
@@ -86,4 +87,4 @@ class NoticeQueue:
 
 
 def _identity(notice: Notice) -> tuple[int, str]:
-    return notice.mark[0], notice.key
+    return notice.mark.number, notice.key

@@ -287,6 +287,17 @@ def test_unplugging_a_tow_and_a_knock(tell, db, server):
     assert sorted(server.titles()) == expected
 
 
+def test_a_lift_is_told_once_also_after_the_tow_has_made_a_trip(tell, db, server, daemon_says):
+    tell(events=["tow"], least_gap_min=0)
+    daemon_says(utc_s=UTC_S, uptime_s=900, tilt_uptime_s=780.0, tilt_deg=5.6)
+    tell()
+    drive(db, errand())
+    tell()
+    tell()
+    assert server.titles() == ["lifted while parked"]
+    assert "09:58:00 CEST, 2 minutes ago\nIt tilted by 6°" in server.heard[0]["message"]
+
+
 def test_a_fault_must_last_and_is_told_once_a_day(db, url, server, daemon_says, monkeypatch):
     table = {"storage": {"database": db}, "notify": {"events": ["fault"], "least_gap_min": 0}}
     outlet = notifier.Notifier(Config.from_table(table), url, from_settings=False)
