@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.errors import EdgeError
+from edge.recordings.dates import midnights_s
 from edge.samples import Array
 from edge.units import G_MPS2, KMH_PER_MPS, MPS_PER_KNOT, MPS_PER_MPH, RAD_PER_DEG
 
@@ -25,12 +26,18 @@ class Unit(NamedTuple):
     unpack: Callable[[Array], Array] | None = None  # for digits that count in sixties
 
     def convert(self, values: Array) -> Array:
-        scaled = values * self.scale
-        return self.unpack(scaled.round(9)) if self.unpack else scaled
+        if not self.unpack:
+            return values * self.scale
+        return self.unpack(values / round(1 / self.scale))  # dividing keeps whole numbers whole
 
 
 def _hhmmss_to_s(values: Array) -> Array:
     return values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100
+
+
+def _yyyymmddhhmmss_to_s(values: Array) -> Array:
+    date, time = np.divmod(values, 1e6)
+    return midnights_s(date // 10_000, date // 100 % 100, date % 100) + _hhmmss_to_s(time)
 
 
 def _ddmm_to_deg(values: Array) -> Array:
@@ -43,6 +50,7 @@ _DEGREES = Unit("degrees", 1, "deg(rees?)?")
 DDMM = Unit("ddmm", 1, "d?ddmm+", _ddmm_to_deg)
 ARC_MINUTES = Unit("minutes", 1 / 60, "min(utes)?")
 HHMMSS = Unit("hhmmss", 1, "hhmmss+", _hhmmss_to_s)
+YYYYMMDDHHMMSS = Unit("yyyymmddhhmmss", 1, "yyyymmddhhmmss", _yyyymmddhhmmss_to_s)
 PACKED_TIMES = (
     HHMMSS,
     Unit("hhmmsscc", 1e-2, "hhmmsscc", _hhmmss_to_s),
@@ -58,6 +66,7 @@ UNITS = {
         Unit("h", 3600, "h|hours?"),
         Unit("days", 86400, "days?"),
         *PACKED_TIMES,
+        YYYYMMDDHHMMSS,
     ),
     "accel": (
         Unit("g", G_MPS2, "gs?"),

@@ -10,6 +10,10 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+import numpy as np
+
+from edge.samples import Array
+
 DAY_S = 86_400
 _NUMERIC = re.compile(r"(\d{1,4})([-/.])\s?(\d\d?)\2\s?(\d{1,4})\.?")
 _PACKED = re.compile(r"\d{5,6}|20\d{6}")  # a spreadsheet drops the leading zero
@@ -69,6 +73,19 @@ class Calendar:
                     break
         readings = {tuple(_midnight_s(date, order) for date in readable) for order in orders}
         return orders[0] if readable and len(readings) == 1 else None
+
+
+def midnights_s(year: Array, month: Array, day: Array) -> Array:
+    """Unix times for whole columns of numbers; NaN where they are no date."""
+    year = np.where(year < 100, year + 2000, year)
+    is_set = (
+        (year >= _YEARS.start)
+        & (year < _YEARS.stop)
+        & (abs(month - 6.5) < 6)
+        & (abs(day - 16) < 16)
+    )
+    months = np.where(is_set, (year - 1970) * 12 + month - 1, 0).astype(int).astype("datetime64[M]")
+    return np.where(is_set, (months.astype("datetime64[D]").astype(int) + day - 1) * DAY_S, np.nan)
 
 
 def looks_like_a_date(cell: str) -> bool:

@@ -1,15 +1,18 @@
 """Which rows of a table are GPS fixes."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.geo import distance_m
 from edge.recordings.streams import COURSE, LAT, LON, SPEED
 from edge.samples import Array
 
 WORST_ACCURACY_M = 50  # beyond this a phone is guessing from masts and Wi-Fi
 _WORST_ACCURACY_WITHOUT_SPEED_M = 20  # then speed comes from positions, and a jump is a drive
+_SLOW_LOG_S = 3.5  # between fixes: the pipeline takes a longer wait for a lost GPS
 _AT_REST = 1.0  # in the file's unit of speed, as far as that is known
 
 
@@ -31,6 +34,28 @@ def blank_rough(rows: Array, accuracy_m: Array) -> int:
     rough = (accuracy_m > worst_m) & np.isfinite(rows[:, LAT : SPEED + 1]).any(axis=1)
     rows[rough, LAT : COURSE + 1] = np.nan
     return int(rough.sum())
+
+
+class SlowLogSpeeds:
+    """The pipeline takes speed from positions only while they keep coming. A tracker that writes
+    a position now and then, and no speed, gets its speeds here."""
+
+    def __init__(self) -> None:
+        self._is_slow: bool | None = None  # by the first fixes
+        self._previous = np.empty((0, 6))
+
+    def fill(self, fixes: Array) -> bool:
+        if self._is_slow is None and len(fixes) > 2:
+            has_speed = np.isfinite(fixes[:, SPEED]).any()
+            self._is_slow = bool(not has_speed and np.median(np.diff(fixes[:, 0])) > _SLOW_LOG_S)
+        if not (self._is_slow and len(fixes)):
+            return False
+        track = np.vstack([self._previous, fixes])
+        legs_m = [distance_m(*start, *end) for start, end in pairwise(track[:, LAT : LON + 1])]
+        speeds_mps = legs_m / np.diff(track[:, 0]).clip(min=1)
+        fixes[:, SPEED] = np.r_[speeds_mps[0], speeds_mps][-len(fixes) :]
+        self._previous = fixes[-1:]
+        return True
 
 
 class RepeatFilter:

@@ -11,7 +11,7 @@ from edge.calibration import Calibration
 from edge.errors import EdgeError
 from edge.recordings.columns import Column, how_to_map
 from edge.recordings.delimited import LARGEST_CELL, MAX_BAD_SHARE, Parser, parse_number
-from edge.recordings.fixes import RepeatFilter, blank_rough, blank_unknowns
+from edge.recordings.fixes import RepeatFilter, SlowLogSpeeds, blank_rough, blank_unknowns
 from edge.recordings.positions import coordinates, parse_hemisphere
 from edge.recordings.reading import Reading
 from edge.recordings.remarks import LATE
@@ -121,8 +121,7 @@ class _Reader:
         self.clock = clock
         columns = [axis for target in targets for axis in target.sensor.axes] + [*gps.values()]
         self._parsers: dict[int, Parser] = {clock.column.at: clock.parse}
-        if clock.date:
-            self._parsers[clock.date.column.at] = clock.date.parse
+        self._parsers |= clock.others.parsers if clock.others else {}
         self._parsers |= {column.at: parse_number for column in columns}
         self._hemispheres_at: dict[str, int] = {}
         if "lat" in gps:
@@ -134,7 +133,7 @@ class _Reader:
                     self._hemispheres_at[column.quantity] = hemisphere_at
                     self._parsers[hemisphere_at] = parse_hemisphere
         self._place = {at: place for place, at in enumerate(self._parsers)}
-        self._repeats = RepeatFilter()
+        self._repeats, self._slow_speeds = RepeatFilter(), SlowLogSpeeds()
         self._rows = self._positions = self._impossible_positions = self._rough_positions = 0
 
     def read(self) -> None:
@@ -203,4 +202,9 @@ class _Reader:
         self._positions += len(filled)
         self._impossible_positions += int(off_earth.sum())
         new = self._repeats.new_fixes(fixes, filled + float(self._rows))
-        late[filled[new]] |= self._streams.gps.append(fixes[new])
+        fixes = fixes[new]
+        if self._slow_speeds.fill(fixes):
+            self._remarks.note(
+                "the fixes are far apart, and each one's speed is a mean since the last"
+            )
+        late[filled[new]] |= self._streams.gps.append(fixes)

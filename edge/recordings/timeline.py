@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.errors import EdgeError
+from edge.recordings.clock import Clock
 from edge.recordings.dates import DAY_S
 from edge.recordings.remarks import Remarks
-from edge.recordings.times import Clock
 from edge.results import TRIP_ENDS_AFTER_S
 from edge.samples import Array
 
@@ -21,7 +22,7 @@ _MAX_SHARING_ROWS = 10_000
 
 
 class Timeline:
-    """Takes rows that start with the time, then any date, and end with a line number."""
+    """Takes rows that start with the clock's cells and end with a line number."""
 
     def __init__(self, clock: Clock, file_name: str, remarks: Remarks) -> None:
         self._clock, self._file_name, self._remarks = clock, file_name, remarks
@@ -36,8 +37,12 @@ class Timeline:
         held = None  # the rows with the latest time wait to see what follows
         for rows in chunks:
             rows[:, 0] = self._clock.to_seconds(rows[:, 0])
-            if self._clock.date:
-                rows[:, 0] += rows[:, 1]
+            if others := self._clock.others:
+                rows[:, 0] += others.to_seconds(rows[:, 1 : 1 + len(others.parsers)])
+            if (unset := np.isnan(rows[:, 0])).any():
+                self._remarks.skip_rows(self._file_name, "whose date is unset", rows[unset])
+                if not len(rows := rows[~unset]):
+                    continue
             if held is not None:
                 rows = np.concatenate([held, rows])
             cut = len(rows) - int(np.argmax(np.r_[rows[::-1, 0] != rows[-1, 0], True]))
@@ -61,7 +66,8 @@ class Timeline:
         time_s = self._spread(written_s, next_s) if self._clock.coarse else written_s.copy()
         utc_s = time_s + self._shift_s + self._utc_offset_s
         time_s += self._shift_s
-        for i in np.flatnonzero((steps_s < -OVERLAP_S) | (steps_s > MAX_GAP_DAYS * DAY_S)):
+        is_big = (steps_s < -OVERLAP_S) | (steps_s > MAX_GAP_DAYS * DAY_S)
+        for i in np.flatnonzero(is_big | self._date_turns_apart(steps_s, written_s)):
             shift_s, utc_shift_s = self._carry_on(steps_s[i], written_s[i], int(rows[i, -1]))
             time_s[i:] += shift_s
             utc_s[i:] += utc_shift_s
@@ -70,6 +76,14 @@ class Timeline:
         # To the microsecond, so that one instant is one number in whatever unit it was written.
         rows[:, 0] = time_s.round(6)
         return rows, utc_s.round(6)
+
+    def _date_turns_apart(self, steps_s: Array, written_s: Array) -> NDArray[np.bool_] | bool:
+        """A date in its own column may turn a little after midnight, or before. Time then steps a
+        day back and a day ahead. Gives the steps ahead."""
+        if not self._clock.others:
+            return False
+        is_near_midnight = (written_s + OVERLAP_S) % DAY_S < 2 * OVERLAP_S
+        return is_near_midnight & (steps_s >= DAY_S) & (steps_s < DAY_S + OVERLAP_S)
 
     def _without_strays(self, rows: Array, next_s: float) -> Array:
         """Drop single rows whose time is far outside that of their neighbours."""
@@ -97,6 +111,8 @@ class Timeline:
 
     def _carry_on(self, step_s: float, written_s: float, line: int) -> tuple[float, float]:
         """What to add to later times, and to their UTC, after a big step."""
+        if 0 < step_s < 2 * DAY_S:  # the date turned apart from the time
+            return -DAY_S, -DAY_S
         if step_s > 0:
             raise EdgeError(
                 f"time jumps {step_s / DAY_S / 365.25:.3g} years ahead at line {line}; "

@@ -2,16 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.recordings.columns import MAPPED, PACKED_TIMES, UNITS, Column, Unit, nearest_unit
+from edge.recordings.clock import Clock, OtherCells, clock_in_parts
+from edge.recordings.columns import (
+    MAPPED,
+    PACKED_TIMES,
+    UNITS,
+    YYYYMMDDHHMMSS,
+    Column,
+    Unit,
+    nearest_unit,
+)
 from edge.recordings.dates import DAY_S, Calendar, looks_like_a_date
-from edge.recordings.delimited import ABSURD, Parser, parse_number
+from edge.recordings.delimited import ABSURD, parse_number
 from edge.recordings.remarks import Remarks
 from edge.recordings.sensor_table import SensorTable
 from edge.recordings.written_times import WrittenTimes
@@ -32,17 +40,8 @@ class DateColumn(NamedTuple):
     calendar: Calendar
 
     def parse(self, cell: str) -> float:
-        return self.calendar.midnight_s(_bare_date(cell))
-
-
-class Clock(NamedTuple):
-    column: Column
-    parse: Parser
-    to_seconds: Callable[[Array], Array]
-    wraps_s: tuple[float, ...]  # a clock face starts again after one of these
-    utc_offset_s: float  # NaN if the date is unknown
-    coarse: bool  # most rows share their time with others
-    date: DateColumn | None = None  # to be added to it
+        midnight_s = self.calendar.midnight_s(_bare_date(cell))
+        return midnight_s if math.isfinite(midnight_s) else math.nan
 
 
 class _Candidate(NamedTuple):
@@ -55,7 +54,10 @@ class _Candidate(NamedTuple):
     @property
     def is_time_of_day(self) -> bool:
         written = self.written
-        return bool(self.packed or (written and written.has_hours and not written.calendar.example))
+        return bool(
+            self.packed in PACKED_TIMES
+            or (written and written.has_hours and not written.calendar.example)
+        )
 
 
 def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> Clock | None:
@@ -67,6 +69,11 @@ def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> C
         return None
     chosen = min(candidates, key=_preference)
     coarse = bool(len(chosen.steps) > 10 and np.mean(chosen.steps == 0) > 0.45)
+    is_a_part = chosen.column.rank != MAPPED and not np.any(chosen.values >= 1000)
+    if is_a_part and (in_parts := clock_in_parts(table.headers, columns, coarse)):
+        if in_parts.utc_offset_s == 0:
+            remarks.note("the date and time name no time zone, and were taken as UTC")
+        return in_parts
     if written := chosen.written:
         wraps_s: tuple[float, ...] = (DAY_S, DAY_S / 2) if written.has_hours else (3600,)
         clock = Clock(chosen.column, written, lambda cells: cells, wraps_s, math.nan, coarse)
@@ -77,9 +84,9 @@ def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> C
         clock = Clock(chosen.column, parse_number, unit.convert, wraps_s, math.nan, coarse)
     time_s = clock.to_seconds(chosen.values)
     midnights_s = np.array([date.parse(cell) for cell in table.cells(date.column)] if date else 0.0)
-    midnights_s = np.where(np.isinf(midnights_s), np.nan, midnights_s)
     if date and chosen.is_time_of_day:
-        clock, time_s = clock._replace(date=date), time_s + midnights_s
+        others = OtherCells({date.column.at: date.parse}, np.ravel)
+        clock, time_s = clock._replace(others=others), time_s + midnights_s
 
     # Any column with the date in it can date the clock. One that knows its zone is best.
     for other in sorted(candidates, key=lambda c: (not _knows_zone(c), c is not chosen)):
@@ -98,7 +105,7 @@ def choose_clock(table: SensorTable, usual_step_s: float, remarks: Remarks) -> C
 
 
 def _date_column(table: SensorTable) -> DateColumn | None:
-    for column in table.columns:
+    for column in sorted(table.columns, key=lambda column: not _names_utc(column)):
         if (
             column.quantity == "time"
             and column.rank != MAPPED
@@ -116,9 +123,13 @@ def _bare_date(cell: str) -> str:
     return cell.strip(' "').removesuffix(" 00:00:00").removesuffix(".0")
 
 
+def _names_utc(column: Column) -> bool:
+    return "utc" in column.header.lower()
+
+
 def _knows_zone(candidate: _Candidate) -> bool:
     """Unix time is UTC by definition."""
-    if "utc" in candidate.column.header.lower():
+    if _names_utc(candidate.column):
         return True
     return candidate.written.has_zone if candidate.written else not candidate.packed
 
@@ -154,6 +165,8 @@ def _packed_unit(table: SensorTable, column: Column, values: Array, has_dates: b
     """Digits that count as hhmmss does never pass 59, and jump from there to the next minute."""
     if column.unit:
         return column.unit if column.unit.unpack else None
+    if len(values) and 2.0e13 < np.median(values) < 2.1e13:
+        return YYYYMMDDHHMMSS
     if not (fitting := [unit for unit in PACKED_TIMES if _could_be(unit, values)]):
         return None
     values = _finite(
@@ -185,10 +198,16 @@ def _counts_rows(candidate: _Candidate) -> bool:
     return not candidate.written and (not len(steps) or float(np.median(steps)) <= 1)
 
 
-def _preference(candidate: _Candidate) -> tuple[bool, int, int, str]:
+def _preference(candidate: _Candidate) -> tuple[bool, int, int, bool, str]:
     rising = np.sum(candidate.steps > 0) / max(len(candidate.values) - 1, 1)
     column = candidate.column
-    return column.rank != MAPPED, -round(4 * rising), column.rank, column.header.lower()
+    return (
+        column.rank != MAPPED,
+        -round(4 * rising),
+        column.rank,
+        not _names_utc(column),
+        column.header.lower(),
+    )
 
 
 def _unit(candidate: _Candidate, usual_step_s: float, remarks: Remarks) -> Unit:

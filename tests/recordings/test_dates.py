@@ -42,6 +42,20 @@ APART = {
     "a spreadsheet's": ("Date,Time", lambda m: f"{m:%Y-%m-%d 00:00:00,%H:%M:%S}"),
     "a day number": ("Date,Time", lambda m: f"{m.toordinal() - 693_594},{m:%H:%M:%S}"),
     "saved as floats": ("date,time", lambda m: f"{m:%d%m%y.0,%H%M%S}.0"),
+    "all in parts": ("Year,Month,Day,Hour,Minute,Second", lambda m: f"{m:%y,%m,%d,%H,%M,%S}"),
+    "all in one number": ("timestamp", lambda m: f"{m:%Y%m%d%H%M%S}"),
+    "a date that turns late": (
+        "date,time",
+        lambda m: f"{m - timedelta(seconds=3):%d%m%y},{m:%H%M%S}",
+    ),
+    "a date that turns early": (
+        "date,time",
+        lambda m: f"{m + timedelta(seconds=3):%d%m%y},{m:%H%M%S}",
+    ),
+    "local time beside UTC": (
+        "LOCAL DATE,LOCAL TIME,UTC DATE,UTC TIME",
+        lambda m: f"{m + timedelta(hours=2):%Y/%m/%d,%H:%M:%S},{m:%Y/%m/%d,%H:%M:%S}",
+    ),
     "dots": ("Datum,Uhrzeit", lambda m: f"{m:%d.%m.%Y,%H:%M:%S}"),
     "order in the header": ("Date (mm/dd/yyyy),Time", lambda m: f"{m:%m/%d/%Y,%H:%M:%S}"),
     "as NMEA": ("date,time", lambda m: f"{m:%d%m%y,%H%M%S}.00"),
@@ -58,6 +72,11 @@ APART = {
 def test_a_date_in_a_column_of_its_own(saved, form, start):
     lines, true_s = log(*APART[form], [start])
     assert utc_s(saved(lines)) == true_s
+
+
+def test_rows_from_before_the_gps_knew_the_date_are_left_out(saved):
+    (header, *rows), true_s = log("Date,Time", lambda m: f"{m:%m/%d/%Y,%H:%M:%S}", [at(5, 14)])
+    assert utc_s(saved([header, *["0/0/2000,0:0:0,0,0,0"] * 150, *rows])) == true_s
 
 
 def test_a_counter_is_dated_by_the_date_and_time_beside_it(saved):

@@ -135,3 +135,11 @@ def test_a_speed_that_is_mostly_impossible_is_not_believed(saved, highest_kmh):
     rows = [f"{t},{v},{46 + t / 9000},2" for t, v in enumerate(wild)]
     (trip,) = api.judge(open_recording(saved(["time_s,speed_kmh,lat,lon", *rows]))).trips
     assert trip.summary.max_speed_mps == pytest.approx(12.36, abs=0.2)
+
+
+@pytest.mark.parametrize("every_s", [5, 20, 60])
+def test_a_position_now_and_then_gives_the_whole_drive(saved, every_s):
+    rows = [f"{forms.START_UTC_S + t},{46 + t / 9000},2" for t in range(0, 601, every_s)]
+    (trip,) = api.judge(open_recording(saved(["time_s,lat,lon", *rows]))).trips
+    assert trip.summary.distance_m == pytest.approx(600 * 12.355, rel=0.02)
+    assert trip.summary.max_speed_mps == pytest.approx(12.355, abs=0.3)

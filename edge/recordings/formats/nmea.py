@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from edge.errors import EdgeError
+from edge.recordings.clock import Clock
 from edge.recordings.columns import Column
 from edge.recordings.delimited import parse_number
 from edge.recordings.files import File
@@ -15,7 +16,6 @@ from edge.recordings.reading import Reading
 from edge.recordings.remarks import LATE
 from edge.recordings.sensor_table import SensorTable
 from edge.recordings.timeline import Timeline
-from edge.recordings.times import Clock
 from edge.samples import Array
 
 _SENTENCE = re.compile(r"\$[A-Z]{2}(RMC|GGA|GLL|GSV|GSA|VTG),")
