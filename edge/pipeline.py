@@ -10,7 +10,7 @@ It does no I/O and reads no clock. It is causal, and its results do not depend o
 import uuid
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from math import inf, nan
+from math import floor, inf, nan
 
 from edge.behaviour.alerts import AlertPolicy
 from edge.behaviour.baseline import NO_BASELINES
@@ -190,6 +190,8 @@ class Pipeline:
         if self._newest_s == -inf:
             return Results()
         end_s = self._newest_s + STEP_S
+        if not self._fusion.coverage.imu_usable:  # a slow log's last fix ends a long leg
+            end_s = floor(end_s) + 1
         results = self.process(Block(NO_IMU, (), end_s))
         self._events.finish(end_s)
         self._note_impact(self._impacts.finish(end_s, self._fusion), end_s)

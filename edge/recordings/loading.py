@@ -60,10 +60,10 @@ def load_tables(tables: Sequence[SensorTable], reading: Reading, has_other_gps: 
         len(tables) == 1
         and tables[0].format == "csv"
         and not tables[0].holds("accel")
-        and len(tables[0].unknown_headers) >= 3
+        and len(unknown := tables[0].unknown_headers) >= 3
     ):
         remarks.note(
-            f"if the accelerometer is among {', '.join(tables[0].unknown_headers[:12])}, "
+            f"if the accelerometer is among {', '.join(unknown[:12])}, "
             "name its axes as in --column ax=HEADER:g"
         )
     gps = _gps_columns(gps_table) if gps_table else {}

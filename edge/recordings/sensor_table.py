@@ -57,8 +57,10 @@ class SensorTable:
 
     @property
     def unknown_headers(self) -> list[str]:
+        """Of the columns that we do not read, and whose numbers jitter as a sensor's do."""
         known = {column.at for column in self.columns}
-        return [name for at, name in enumerate(self.headers) if name and at not in known]
+        others = (Column(at, name, "", None) for at, name in enumerate(self.headers) if name)
+        return [c.header for c in others if c.at not in known and _jitters(self.values(c))]
 
     def holds(self, *quantities: str) -> bool:
         return any(column.quantity in quantities for column in self.columns)
@@ -98,3 +100,7 @@ class SensorTable:
                 found[column.sensor].setdefault(column.axis, column)
         sensors = [found[name] | mapped for name in sorted(found)] or [mapped] * bool(mapped)
         return [[axes[axis] for axis in sorted(axes)] for axes in sensors]
+
+
+def _jitters(values: Array) -> bool:
+    return bool(np.sum(values[1:] < values[:-1]) > len(values) / 5)
