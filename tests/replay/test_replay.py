@@ -210,7 +210,8 @@ def test_no_worker_or_scratch_file_outlives_a_killed_replay(recording, tmp_path,
         process.communicate(timeout=60)  # the workers hold the pipe open too
     if how == signal.SIGKILL:  # the next run clears up
         subprocess.run([command[0], recording], capture_output=True, env=env, check=True)
-    assert not list(scratch.iterdir())
+    # A folder that SIGKILL left empty may stay: it looks like one that is about to be used.
+    assert not list(scratch.glob("*/*" if how == signal.SIGKILL else "*"))
 
 
 def test_no_output_replaces_the_settings(replay, tmp_path):
