@@ -3,6 +3,7 @@
 # The options are those of `edge setup`; see --help and docs/install.md.
 set -eu
 umask 022
+unset PYTHONPATH # or the new programs could be checked against other code
 
 fail() {
     echo "install.sh: $1" >&2

@@ -4,7 +4,7 @@
 2. The same with the first release installed, a changed setting and one trip.
 3. A run's own card, whose kit holds this checkout.
 
-The kit is a small file system at the card's end, with the sources, the wheels and guest.sh.
+The kit is a small file system at the card's end, with the sources, the wheels, a map and guest.sh.
 """
 
 import hashlib
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from tests.arm64.requirements import download_options, requirements
 from tests.pi.machine import VirtualPi
+from tests.pi.road import write_map
 
 HERE = Path(__file__).parent
 REPOSITORY = HERE.parents[1]
@@ -91,6 +92,7 @@ def _put_kit(card, name, archive_command):
         archive = subprocess.check_output(archive_command, cwd=REPOSITORY)
         subprocess.run(["tar", "-x", "-C", kit / name], input=archive, check=True)
         shutil.copy(HERE / "guest.sh", kit)
+        write_map(kit / "road.map")
         wanted = requirements(kit / name / "setup.cfg", "3.11")
         pip = [sys.executable, "-m", "pip", "download", "--quiet", "-d", kit / "wheels"]
         _run(*pip, *download_options("3.11"), "setuptools", *wanted)

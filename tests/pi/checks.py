@@ -168,6 +168,18 @@ def test_the_dashboard_can_write_only_the_trips_folder_and_ask_for_a_beep(pi):
     ]
 
 
+def test_what_the_dashboard_saves_reaches_the_other_services_and_the_user(pi):
+    assert pi.run("phone_posts /settings driving.sensitivity=1.5") == "303"
+    assert pi.run("phone_posts /settings/notifications url=json://127.0.0.1:9/a") == "303"
+    assert pi.run("phone_sends_map") == "200"
+    pi.wait_until("ls -l /proc/$(daemon MainPID)/fd | grep roads.map")
+    pi.run("cd /var/lib/edge; runuser -u pi -- grep -c . *.settings.json *.notify roads.map")
+    assert pi.run("stat -c %a /var/lib/edge/trips.db.notify") == "660"
+    pi.run("runuser -u pi -- edge trips")
+    pi.run("systemctl start edge-upload; sleep 30; systemctl is-active edge-upload")
+    assert pi.run("systemctl show --value -p NRestarts edge-upload") == "0"
+
+
 def test_the_box_joins_the_home_network_once_the_phone_has_left(pi):
     pi.run("home_appears; sleep 45; box_is_on edge-hotspot")
     pi.run("phone_leaves")

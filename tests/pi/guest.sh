@@ -69,12 +69,17 @@ phone_signs_in() {
 # These two print the status.
 phone_posts() {
     phone curl -sS -o /dev/null -w '%{http_code}' -b /run/phone/cookies \
-        -H 'Origin: http://10.42.0.1:8080' -d "$2" "http://10.42.0.1:8080$1"
+        -H 'Origin: http://10.42.0.1:8080' --data-binary "$2" "${@:3}" "http://10.42.0.1:8080$1"
 }
 
 phone_opens() {
     phone curl -sS -o /run/phone/page -w '%{http_code}' -b /run/phone/cookies \
         "http://10.42.0.1:8080$1"
+}
+
+phone_sends_map() {
+    phone_posts "/settings/map?offset=0&size=$(stat -c %s /kit/road.map)" @/kit/road.map \
+        -H 'Content-Type: application/octet-stream'
 }
 
 phone_leaves() {
