@@ -25,6 +25,6 @@ def run(args: argparse.Namespace) -> None:
         target /= time.strftime("trips-%Y%m%d-%H%M%S.db")
     if target.exists() and not args.force:
         raise EdgeError(f"{target} exists; add --force to replace it")
-    trips = back_up(options.config_from(args).storage.database, target)
+    trips = back_up(options.config_from(args), target)
     size = f"{target.stat().st_size / 1e6:.1f} MB"
     print(plain(f"Copied {trips} trip{'s' * (trips != 1)} to {target} ({size})."))

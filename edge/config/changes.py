@@ -113,6 +113,18 @@ def forget_driver(config: Config, file_table: Mapping[str, Any], name: str, by: 
             )
 
 
+def for_backup(config: Config) -> list[bytes]:
+    return [msgspec.json.encode(change) for change in _readable_changes(config)]
+
+
+def restore(config: Config, backed_up: Iterable[bytes]) -> None:
+    """Put a backup's changes before those that the box has, which are the later word."""
+    with _one_save_at_a_time:
+        present = _readable_changes(config)
+        restored = [msgspec.json.decode(each, type=Change) for each in backed_up]
+        _write(config, [*(change for change in restored if change not in present), *present])
+
+
 class Follower:
     """For programs that keep running: the settings, with the changes made since they were read."""
 

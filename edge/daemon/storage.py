@@ -6,6 +6,7 @@ import queue
 import sqlite3
 import threading
 import time
+from contextlib import suppress
 
 from edge.behaviour.models import Models
 from edge.calibration import Calibration, SavedMount
@@ -15,6 +16,7 @@ from edge.results import Results
 from edge.samples import NO_IMU
 from edge.status import Part
 from edge.store import database, edits, identity
+from edge.store.backup import restore_settings
 from edge.store.recorder import Recorder
 
 # Each write is about a second of driving. Raw samples are nearly all of its size, so they are
@@ -127,6 +129,8 @@ class Storage:
         try:
             self.mount = saved_mount(config)
             self.has_read_calibration = True
+            with suppress(EdgeError, OSError, ValueError, sqlite3.Error):  # the next start retries
+                restore_settings(config)
             recorder = self.recorder = Recorder(config, models, boot_id)
             self._done = 1
             while write := self._next_write(recorder):

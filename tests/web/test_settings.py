@@ -186,6 +186,28 @@ def test_quiet_hours_are_set_and_cleared(phone, serve, database, password_file):
         assert after_reboot(database).quiet_hours == saved
 
 
+def test_the_zone_and_the_breaks_are_set_and_come_back_from_a_backup(
+    phone, serve, database, password_file, tmp_path
+):
+    add_trip(database)
+    url = serve(password_file=password_file)
+    sign_in(phone, url)
+    phone.goto(f"{url}/settings")
+    phone.get_by_label("time zone").fill("Europe/Berlin")
+    phone.get_by_label("before a break").fill("90")
+    phone.get_by_label("Sensitivity").fill("2")
+    save(phone)
+    new_card = tmp_path / "new card.db"
+    new_card.write_bytes(phone.request.get(f"{url}/settings/backup").body())
+    changes.save(Config(storage=StorageSettings(new_card)), {}, {"driving.sensitivity": 0.5}, "")
+    with installed_box([hard_brake().samples], new_card) as box:
+        box.run_until(1)
+    restored = after_reboot(new_card)
+    assert (restored.time_zone, restored.hours.break_after_min) == ("Europe/Berlin", 90)
+    assert restored.sensitivity == 0.5  # the later word
+    assert b"break_after_min" not in new_card.read_bytes()  # or they could never be undone
+
+
 def test_a_beep_is_played_on_the_box_or_else_in_the_browser(phone, serve, database, runtime_folder):
     add_trip(database)
     phone.goto(serve() + "/settings")

@@ -66,7 +66,7 @@ def findings() -> str:
 def backup() -> Response:
     roles.require_owner()  # it holds private trips' routes too
     with scratch_folder() as folder:
-        back_up(context.config().storage.database, folder / "backup.db")
+        back_up(context.config(), folder / "backup.db")
         file = (folder / "backup.db").open("rb")  # it lasts until it is sent, without a name
         size_bytes = (folder / "backup.db").stat().st_size
     response = send_file(file, "application/vnd.sqlite3", True, "edge-backup.db")
