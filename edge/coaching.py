@@ -4,7 +4,8 @@ It reads the week's totals and its incidents, as rows, and does no I/O.
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from edge.behaviour.levels import levels_for
 from edge.behaviour.score import PART_OF_KIND
 from edge.config.driving import DrivingSettings
 from edge.geo import distance_m
-from edge.results import KNOCK, SCORE_PARTS
+from edge.results import SCORE_PARTS
 from edge.units import EARTH_RADIUS_M
 
 Row = dict[str, Any]
@@ -26,6 +27,7 @@ _PART_OF_KIND = PART_OF_KIND | {
 _LEAST_GAIN = 3  # points; less is the luck of the week
 _GOOD_ENOUGH = 95  # a part that scores this needs no work
 _WORST_MOMENTS = _PLACES = 3
+_AROUND_IMPACT_S = 5.0
 _SAME_PLACE_M = 60.0  # a junction and the braking before it
 _LEAST_REPEATS, _LEAST_TRIPS = 3, 2
 _SPEEDING_LIKE_A_BEEP = 0.2  # this share over the limit ranks with a brake that just beeps
@@ -57,11 +59,13 @@ class Coaching(NamedTuple):
     work_on: PartAdvice | None
     worst: list[Row]
     places: list[RepeatedPlace]
+    impacts: list[Row]  # the hardest first; they are told of, not coached
 
 
 def coach(week: Row, week_before: Row, incidents: Sequence[Row], monday_utc_s: float) -> Coaching:
     """`incidents` are those of the week and of some weeks before it."""
-    worst_first = sorted(incidents, key=gravity, reverse=True)
+    impacts = [each for each in incidents if each["kind"] == "impact"]
+    worst_first = sorted(_apart_from(impacts, incidents), key=gravity, reverse=True)
     this_week = [each for each in worst_first if each["trip_utc_s"] >= monday_utc_s]
     from_s = monday_utc_s - 7 * 86_400
     last_week = [each for each in worst_first if from_s <= each["trip_utc_s"] < monday_utc_s]
@@ -86,14 +90,28 @@ def coach(week: Row, week_before: Row, incidents: Sequence[Row], monday_utc_s: f
         work_on=advice(weakest, this_week) if weakest and scores[weakest] < _GOOD_ENOUGH else None,
         worst=this_week[:_WORST_MOMENTS],
         places=_repeated_places(worst_first, monday_utc_s),
+        impacts=sorted(
+            (each for each in impacts if each["trip_utc_s"] >= monday_utc_s),
+            key=lambda each: each["peak_g"] or 0.0,
+            reverse=True,
+        ),
     )
+
+
+def _apart_from(impacts: Sequence[Row], incidents: Sequence[Row]) -> Iterator[Row]:
+    """The box cannot tell who was to blame for an impact, or for the braking and swerving at it."""
+    impacts_s = defaultdict(list)
+    for impact in impacts:
+        impacts_s[impact["trip_id"]].append(impact["into_trip_s"])
+    for each in incidents:
+        apart_s = (abs(each["into_trip_s"] - at_s) for at_s in impacts_s[each["trip_id"]])
+        if min(apart_s, default=math.inf) > _AROUND_IMPACT_S:
+            yield each
 
 
 def gravity(incident: Row) -> float:
     """How bad it was, on one scale for all kinds: 1 is just enough for a car's box to beep."""
     kind, peak_g = incident["kind"], incident["peak_g"] or 0.0
-    if kind == "impact":
-        return float(peak_g + (10 if incident["severity"] == KNOCK else 100))
     if kind in _CAR_LEVELS:
         return float(peak_g / _CAR_LEVELS[kind].beep_g)
     if kind == "overspeed":

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.cli import options
 from edge.cli.formatting import local_time, plain, table
+from edge.cli.label import warn_of_shared_names
 from edge.cli.progress import Progress
 from edge.cli.upload import until_terminated
 from edge.config import Config
@@ -141,6 +142,7 @@ def _outcome(source: object, counts: Mapping[str, int]) -> str:
 
 def _print_vehicles(database: Path) -> None:
     with reading(database) as db:
+        warn_of_shared_names(db)
         counts = vehicles.trip_counts(db)
         lines = [
             [box["id"], box["vehicle"] or "(no name)", str(counts.get(box["id"], 0)), _health(box)]

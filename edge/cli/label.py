@@ -1,6 +1,7 @@
 """Say what trips, or a stretch of one, really were, who drove, when and why."""
 
 import argparse
+import logging
 import math
 import re
 
@@ -8,11 +9,13 @@ from edge.cli import options
 from edge.cli.formatting import label_lines, local_time, plain, table
 from edge.cli.trips import add_trips, trips_from
 from edge.errors import EdgeError
-from edge.store import edits, labels, logbook_edits, queries
+from edge.store import edits, labels, listing, logbook_edits, queries
 from edge.store.database import Database, Row, reading, transaction, writing
 from edge.store.purposes import PURPOSES
 
 _NONE = "none"
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,6 +62,8 @@ def run(args: argparse.Namespace) -> None:
         with writing(path) as db:
             profiles.learn(db)
     with reading(path) as db:
+        if args.vehicle:
+            warn_of_shared_names(db)
         for trip in queries.trips_json(db, trips_from(db, args)):
             driver = f"driven by {trip['user_driver']}" if trip["user_driver"] else "no driver set"
             vehicle = "" if trip["vehicle"] == trip["box_id"] else f" in {trip['vehicle']}"
@@ -105,3 +110,8 @@ def _elapsed_s(text: str) -> float:
     if not re.fullmatch(r"\d+(:[0-5]\d){0,2}(\.\d+)?", text):
         raise EdgeError(f"not a time into the trip, such as 90, 1:30 or 1:05:00: {text!r}")
     return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def warn_of_shared_names(db: Database) -> None:
+    for name in listing.shared_vehicle_names(db):
+        log.warning("more than one box is named %r, so their trips count as one vehicle's", name)

@@ -96,3 +96,9 @@ def trips(
         f" ORDER BY {_ORDERS[order]}, trips.id DESC LIMIT ? OFFSET ?",
         [*values, limit, offset],
     )
+
+
+def shared_vehicle_names(db: Database) -> list[str]:
+    """Names that several boxes bear. Their trips count as one vehicle's."""
+    sql = "SELECT vehicle FROM boxes WHERE vehicle NOTNULL GROUP BY 1 HAVING count(*) > 1"
+    return [name for (name,) in db.execute(sql)]

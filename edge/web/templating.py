@@ -8,7 +8,7 @@ from jinja2 import Environment
 
 from edge import __version__
 from edge.config.web import WebSettings
-from edge.results import EVENT_KINDS, PROPENSITIES, SCORE_PARTS, STYLES, UNKNOWN
+from edge.results import EVENT_KINDS, PROPENSITIES, SCORE_PARTS, SCORE_VERSION, STYLES, UNKNOWN
 from edge.store.places import from_to
 from edge.store.purposes import PURPOSES
 from edge.units import G_MPS2
@@ -45,5 +45,6 @@ def prepare(environment: Environment, settings: WebSettings, road_map: Path | No
         PURPOSES=PURPOSES,
         from_to=from_to,
         SCORE_PARTS=SCORE_PARTS,
+        SCORE_VERSION=SCORE_VERSION,
         STYLES=(*STYLES, UNKNOWN),
     )

@@ -60,6 +60,7 @@ def _drawn(incident: Incident, index: int, start_s: float) -> dict[str, Any]:
         "index": index,
         "time_s": incident.time_s - start_s,
         "speed_mps": _listed_speed_mps(event) if event else None,
+        "top_mps": _top_speed_mps(event) if event and kind == "overspeed" else None,
         "peak_g": event.peak_g if event and wording.is_known(event.peak_g) else None,
         "letter": wording.letter(kind),
         "name": wording.kind_name(kind),
@@ -76,6 +77,10 @@ def _listed_speed_mps(event: Event) -> float | None:
     in_bend = reasons.speeds_mps(event.reason_parts) if event.kind == "harsh_corner" else []
     speed_mps = in_bend[-1] if in_bend else event.speed_mps
     return speed_mps if wording.is_known(speed_mps) else None
+
+
+def _top_speed_mps(overspeed: Event) -> float | None:
+    return max(reasons.speeds_mps(overspeed.reason_parts), default=None)
 
 
 def _stretches(styles: list[str]) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from edge import reasons
 from edge.results import CRASH, KNOCK, SERIOUS, UNKNOWN
-from edge.units import KMH_PER_MPS, MPS_PER_MPH
+from edge.units import KMH_PER_MPS, M_PER_FOOT, MPS_PER_MPH
 
 KM_PER_MILE = MPS_PER_MPH * KMH_PER_MPS
 LOW_UP_TO, GOOD_FROM = 70, 85
@@ -47,10 +47,10 @@ def number(value: float | None, decimals: int = 0) -> str:
 
 
 def grade(score: float | None) -> str:
-    """How a score looks. It goes by the rounded figure, which is the one shown."""
+    """How a score looks. Low ends exactly where a trip's style becomes normal."""
     if not is_known(score):
         return ""
-    return "low" if round(score) <= LOW_UP_TO else "fair" if round(score) < GOOD_FROM else "good"
+    return "low" if score <= LOW_UP_TO else "fair" if round(score) < GOOD_FROM else "good"
 
 
 def distance(metres: float | None) -> str:
@@ -59,6 +59,10 @@ def distance(metres: float | None) -> str:
     km = metres / 1000
     decimals = 1 if km < 100 else 0
     return both(f"{km:,.{decimals}f}\xa0km", f"{km / KM_PER_MILE:,.{decimals}f}\xa0mi")
+
+
+def short_distance(metres: float) -> str:
+    return both(f"{metres:,.0f}\xa0m", f"{metres / M_PER_FOOT:,.0f}\xa0ft")
 
 
 def speed(mps: float | None, with_unit: bool = True) -> str:
@@ -154,6 +158,6 @@ def impact_name(impact: Any) -> str:
 
 
 FILTERS = (
-    *(number, grade, count, distance, speed, rate, duration, day, day_and_time),
+    *(number, grade, count, distance, short_distance, speed, rate, duration, day, day_and_time),
     *(sentence, reason, file_name, part_name, letter, kind_name, impact_name),
 )

@@ -43,11 +43,30 @@ def test_the_week_opens_with_coaching_that_leads_to_each_second(phone, serve, da
 def test_the_worst_moments_are_ranked_across_kinds(client, database):
     add_trip(database)
     mild, wild = speeding(10, 135, 130), speeding(20, 90, 50)
-    crash = event(30, "impact", peak_g=3, severity="crash", reason="a crash")
-    add_reports(database, 1, mild, wild, crash, event(40), event(50, peak_g=0.34, reason="gentle"))
+    corner = event(30, "harsh_corner", peak_g=0.5, reason="turned")
+    add_reports(database, 1, mild, wild, corner, event(40), event(50, peak_g=0.3, reason="gentle"))
     text = coaching(client)
-    assert text.index("A crash") < text.index("Up to 90") < text.index("Braked at 0.50")
+    assert text.index("Up to 90") < text.index("Braked at 0.50") < text.index("Turned")
     assert "Up to 135" not in text and "Gentle" not in text
+
+
+def test_a_crash_is_told_of_and_counted_but_not_coached(phone, serve, database):
+    add_trip(database, km=50)
+    crash = event(30, "impact", peak_g=9, severity="serious", reason="a crash")
+    to_avoid_it = event(28, peak_g=0.9, reason="stood on the brake")
+    add_reports(database, add_trip(database, km=50, score=None), event(10), to_avoid_it, crash)
+    phone.goto(serve() + "/week")
+    expect(phone.locator(".notice")).to_contain_text("Serious crash on Mon 1 Jun 2026, 10:00:30")
+    expect(phone.locator(".coaching ol li")).to_contain_text(["Braked at 0.50 g"])
+    expect(phone.locator(".coaching ol li")).to_have_count(1)
+    assert "Impact 1.0" in text_of(phone.content())
+
+
+def test_two_places_on_one_street_are_told_apart(client, database):
+    for _ in range(3):
+        spots = (event(at_s, north_m=at_s * 20, address="Mill Lane") for at_s in (5, 50))
+        add_reports(database, add_trip(database), *spots)
+    assert coaching(client).count("at another part of Mill Lane") == 1
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ def test_a_crash_prints_on_one_sheet_for_an_insurer(phone, serve, database, prog
     store_drive(database, [CRASHES["ditch"]().samples(Sensors())], "ditch", Sensors().calibration)
     phone.goto(serve() + "/trips/1")
     expect(phone.locator("article")).to_contain_text("The score is withheld after a crash")
-    phone.get_by_role("link", name="The page for an insurer").first.tap()
+    phone.get_by_role("link", name="The page for an insurer").tap()
     expect(phone.locator(".map .pin")).to_have_text("!")
     expect(phone.locator(".impact-trace canvas")).to_be_visible()
     phone.pdf(path=tmp_path / "crash.pdf", format="A4")
     command = [program("pdftotext"), "-raw", tmp_path / "crash.pdf", "-"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert printed.count("\f") == 1
+    assert printed.count("\f") == printed.count("Serious crash") == 1
     for words in ("Serious crash", "Speed before 90 km/h", "From the front", "22:27:09 CEST"):
         assert words in " ".join(printed.split())
     assert "Print" not in printed

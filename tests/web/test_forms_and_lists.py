@@ -1,14 +1,17 @@
 """Signing in, saving, deleting and narrowing lists, in a browser."""
 
+from urllib.parse import urljoin
+
 import pytest
 from playwright.sync_api import expect
 
+from edge.cli.main import main
 from edge.status import Part
 from edge.store import queries
 from edge.store.database import reading
 from tests.web.conftest import DRIVER_PASSWORD, PASSWORD, sign_in
 from tests.web.test_live import report as report_status
-from tests.web.trips import add_full_trip, add_trip, utc_s
+from tests.web.trips import add_full_trip, add_trip, text_of, utc_s
 
 
 def save(page, field, value):
@@ -76,7 +79,38 @@ def test_vehicles_are_named_together_and_alike_only_on_purpose(phone, serve, dat
     phone.get_by_label("They are one vehicle").check()
     save(phone, "name:box3", "Van 1")
     expect(vehicles).to_have_count(2)
-    expect(phone.locator("main")).to_contain_text("More than one box is named")
+    for path in ("/compare", "/week", "/logbook", "/trends?vehicle=Van+1", "/?vehicle=Van+1"):
+        phone.goto(urljoin(phone.url, path))
+        expect(phone.locator("main")).to_contain_text("More than one box is named Van 1")
+
+
+def test_commands_warn_of_vehicles_named_alike(database, caplog):
+    for box in ("box1", "box2"):
+        trip_id = add_trip(database, box=box)
+        assert not caplog.text
+        main(["label", str(trip_id), "--vehicle", "van", "--db", str(database)])
+    main(["import", str(database), "--db", str(database.with_name("fleet.db"))])
+    assert caplog.text.count("more than one box is named 'van'") == 2
+
+
+def test_the_logbook_opens_at_today_and_names_one_clock(client, database):
+    add_trip(database)
+    add_trip(database, "2038-01-19 08:00")
+    text = text_of(client.get("/logbook"))
+    assert "Mon 1 Jun 2026 to Tue 30 Jun 2026 · each vehicle's own time" in text
+    assert "1 trip dated in the future" in text and "times in" not in text
+
+
+def test_a_place_is_entered_and_shown_in_feet(phone, serve, database, password_file):
+    add_trip(database)
+    url = serve(password_file=password_file, units="mph")
+    sign_in(phone, url)
+    phone.goto(f"{url}/settings/logbook")
+    for label, value in (("Name", "Depot"), ("Latitude", "46, 2"), ("Radius, ft", "1000")):
+        phone.locator("#places").get_by_label(label).fill(value)
+    phone.get_by_role("button", name="Save place").tap()
+    expect(phone.locator("#places small")).to_contain_text("1,000 ft", use_inner_text=True)
+    assert "305 m" in text_of(phone.content())
 
 
 def test_signing_out_ends_the_session_for_good(phone, serve, database, password_file):
@@ -176,7 +210,7 @@ def test_figures_over_some_dates_are_of_those_dates(phone, serve, database):
 
 @pytest.mark.parametrize("box_date", ["2026-06-03", "2026-01-01"], ids=["right", "behind"])
 def test_a_trip_in_the_future_does_not_move_trends(phone, serve, database, monkeypatch, box_date):
-    monkeypatch.setattr("edge.web.pages.summaries.clock_utc_s", lambda: utc_s(box_date))
+    monkeypatch.setattr("edge.web.pages.context.clock_utc_s", lambda: utc_s(box_date))
     phone.clock.set_fixed_time("2026-06-03T12:00:00Z")
     add_trip(database, "2026-06-01 08:00")
     add_trip(database, "2038-01-19 08:00")

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.sample_fleet import store_drive
+from edge import reasons
 from edge.results import Alert
 from edge.simulation.demo import demo_drive
 from tests.web.conftest import NARROW, PHONE
@@ -127,12 +128,16 @@ def test_a_gps_gap_is_marked_and_its_beeps_are_placed_roughly(phone, serve, data
 def test_a_spell_of_speeding_is_one_row_with_the_times_of_its_beeps(phone, serve, database):
     add_full_trip(database)
     spell = BRAKE._replace(time_s=START_S + 10, kind="overspeed", peak_g=NAN, duration_s=276)
+    why = reasons.because("up to ", reasons.speed(25), " against ", reasons.speed(14))
+    spell = spell._replace(reason=why.text, reason_parts=why.parts)
     beeps = [Alert(START_S + 15 + 60 * i, "overspeed", "so far") for i in range(5)]
     add_reports(database, 1, spell, *beeps)
     phone.goto(serve() + "/trips/1")
     expect(phone.locator(".moments li", has_text="Over the limit")).to_contain_text(
         "Beeped at 10:00:15, 10:01:15, 10:02:15, 10:03:15, 10:04:15"
     )
+    phone.locator(".moments li", has_text="Over the limit").tap()
+    expect(phone.locator(".readout")).to_contain_text("10:00:10 · 72 km/h · 90 km/h at its peak")
 
 
 def test_a_trip_across_a_clock_change_keeps_one_clock(phone, serve, database):
@@ -219,3 +224,18 @@ def test_map_downloads_hold_style_beeps_and_say_what_beeped(phone, serve, databa
     assert points[-1]["geometry"]["coordinates"][1] == pytest.approx(46 + 260 * 0.00018)
     comments = [each.text for each in ElementTree.parse(download("GPX")).findall(".//{*}cmt")]
     assert comments == ["beeped", "did not beep", "beeped; rough place, no GPS"]
+
+
+def test_a_score_says_how_it_follows_from_its_parts_and_agrees_with_the_style(
+    phone, serve, database
+):
+    add_full_trip(database, score=70.3)  # just normal
+    add_full_trip(database, score=70.0, score_version=1)
+    url = serve()
+    phone.set_viewport_size(NARROW)
+    for trip_id, words, is_low in ((1, "The parts multiply", False), (2, "another release", True)):
+        phone.goto(f"{url}/trips/{trip_id}")
+        card = phone.locator(".score")
+        expect(card).to_contain_text(words)
+        assert ("Low score" in card.inner_text()) == is_low
+        assert card.evaluate("card => card.scrollWidth <= card.clientWidth")

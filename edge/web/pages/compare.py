@@ -31,7 +31,6 @@ def index(problem: str | None = None, names_clash: bool = False) -> str:
             filters=context.given("from", "to", "driver", "vehicle"),
             undated=listing.undated(db, which),
             boxes=boxes,
-            shared_names=_shared_names(boxes).values(),
             problem=problem,
             names_clash=names_clash,
             reports=[_health_report(box) for box in boxes if box["health"]],

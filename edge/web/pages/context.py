@@ -4,13 +4,14 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, timedelta
+from time import time as clock_utc_s
 from typing import Any, Literal
 
 from flask import abort, current_app, request
 
 from edge.config import Config, changes
-from edge.local_time import YEARS, Zone, local, midnight_utc_s, zone_named
-from edge.store import queries
+from edge.local_time import LATEST_UTC_S, YEARS, Zone, local, midnight_utc_s, zone_named
+from edge.store import listing, queries
 from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
 
@@ -62,6 +63,19 @@ def reader_zone() -> Zone:
 def reader_units() -> Literal["kmh", "mph"]:
     """As the switch at the top of the page stands."""
     return "mph" if request.cookies.get("edge_units", config().web.units) == "mph" else "kmh"
+
+
+def future_from_utc_s() -> float:
+    """A box without a network may be months behind, so zone.js reports the browser's clock too."""
+    now_s = max(clock_utc_s(), request.cookies.get("edge_now", 0, type=int))
+    return min(now_s, LATEST_UTC_S) + timedelta(days=1).total_seconds()
+
+
+def future_trips(db: Database) -> Row | None:
+    """A receiver's fault can date a trip years ahead. It must not drag the pages along."""
+    future = listing.size(db, TripFilter(since_utc_s=future_from_utc_s()))
+    first = local(future["first_utc_s"], reader_zone())
+    return future | {"first_day": first.date()} if first else None
 
 
 def dated(trips: list[Row]) -> list[Row]:
@@ -120,4 +134,8 @@ def given(*names: str) -> dict[str, str]:
 
 def filter_choices(db: Database) -> dict[str, Any]:
     vehicles = dict.fromkeys(box["vehicle"] or box["id"] for box in queries.boxes(db))
-    return {"driver_names": queries.driver_names(db), "vehicle_names": list(vehicles)}
+    return {
+        "driver_names": queries.driver_names(db),
+        "vehicle_names": list(vehicles),
+        "shared_names": listing.shared_vehicle_names(db),
+    }

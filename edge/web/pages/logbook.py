@@ -30,6 +30,7 @@ def index() -> str:
             totals=logbook.totals(book),
             days=hours.by_day(db, settings, period),
             period=period,
+            future=None if request.args.keys() & {"from", "to"} else context.future_trips(db),
             unit=unit,
             earlier=period.first and _month_of(period.first - timedelta(days=1)),
             later=period.last and _month_of(period.last + timedelta(days=1)),
@@ -92,11 +93,12 @@ def distance_unit() -> str:
 
 
 def _period(db: Database) -> Period:
-    """At first, the month of the newest trip. With both dates emptied, all."""
+    """At first, the month of the newest trip not in the future. With both dates emptied, all."""
     first, last = context.day_argument("from"), context.day_argument("to")
     whose = context.given("driver", "vehicle")
     if not ("from" in request.args or last):
-        for trip in queries.list_trips(db, limit=1):
+        past = queries.TripFilter(until_utc_s=context.future_from_utc_s())
+        for trip in queries.list_trips(db, past, limit=1):
             if start := local(trip["sort_utc_s"], hours.zone_of(trip, context.config().driving)):
                 first, last = _month_of(start.date()).values()
     return Period(first, last, **whose)

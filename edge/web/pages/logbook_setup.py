@@ -7,7 +7,7 @@ from edge.errors import EdgeError
 from edge.local_time import local, parse_utc_s
 from edge.store import hours, logbook_edits, odometer, places, purposes, queries, shifts
 from edge.store.database import transaction
-from edge.units import M_PER_DISTANCE_UNIT
+from edge.units import M_PER_DISTANCE_UNIT, M_PER_FOOT
 from edge.web import roles
 from edge.web.pages import context
 from edge.web.pages.logbook import distance_unit
@@ -69,7 +69,9 @@ def edit_places() -> ResponseReturnValue:
         return _saved("places")
     radius_m = request.form.get("radius", type=float)
     if radius_m is None and _field("radius"):
-        raise EdgeError(f"not a radius in metres: {_field('radius')[:40]!r}")
+        raise EdgeError(f"not a radius: {_field('radius')[:40]!r}")
+    if radius_m and _field("unit") == "mi":
+        radius_m *= M_PER_FOOT
     with context.write_database() as db:
         if _field("trip"):
             end = "start" if _field("end") == "start" else "end"

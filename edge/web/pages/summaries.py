@@ -1,14 +1,13 @@
 """The pages that sum trips up: the trends and the weekly report."""
 
 from datetime import date, timedelta
-from time import time as clock_utc_s
 from typing import Any
 
 from flask import Blueprint, render_template, request
 
 from edge.behaviour.usual_propensity import UsualPropensity, usual_propensity
 from edge.coaching import coach
-from edge.local_time import EARLIEST_UTC_S, LATEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
+from edge.local_time import EARLIEST_UTC_S, WEEK, local, midnight_utc_s, monday_of
 from edge.store import listing, queries, totals
 from edge.store.database import Database, Row
 from edge.store.places import Places
@@ -46,7 +45,7 @@ def trends() -> str:
             scale=_shared_scale(panels),
             filters=context.given("weeks", "driver", "vehicle"),
             undated=listing.undated(db, which),
-            future=_future_trips(db),
+            future=None if "of" in request.args else context.future_trips(db),
             week_choices={str(choice): f"{choice} weeks" for choice in _WEEK_CHOICES},
             propensities=propensities_of(db, which),
             **context.filter_choices(db),
@@ -80,7 +79,7 @@ def week() -> str:
             parked_impacts=len(queries.parked_impacts(db, which)),
             flagged=listing.size(db, which, "flagged")["trips"],
             undated=listing.undated(db, which),
-            future=_future_trips(db),
+            future=None if "of" in request.args else context.future_trips(db),
             notable=context.dated(
                 listing.trips(db, which, "flagged", "gravest", _TRIPS_TO_LOOK_AT)
             ),
@@ -132,19 +131,6 @@ def propensities_of(db: Database, which: TripFilter) -> dict[str, UsualPropensit
 
 def _last_day(db: Database) -> date:
     """The day of the newest trip that is not dated in the future."""
-    utc_s = totals.newest_start_utc_s(db, TripFilter(EARLIEST_UTC_S, _future_from_utc_s()))
+    utc_s = totals.newest_start_utc_s(db, TripFilter(EARLIEST_UTC_S, context.future_from_utc_s()))
     when = local(utc_s, context.reader_zone())
     return when.date() if when else date.today()
-
-
-def _future_trips(db: Database) -> Row | None:
-    """A receiver's fault can date a trip years ahead. It must not drag the pages along."""
-    future = listing.size(db, TripFilter(since_utc_s=_future_from_utc_s()))
-    first = local(future["first_utc_s"], context.reader_zone())
-    return future | {"first_day": first.date()} if first and "of" not in request.args else None
-
-
-def _future_from_utc_s() -> float:
-    """A box without a network may be months behind, so zone.js reports the browser's clock too."""
-    now_s = max(clock_utc_s(), request.cookies.get("edge_now", 0, type=int))
-    return min(now_s, LATEST_UTC_S) + timedelta(days=1).total_seconds()

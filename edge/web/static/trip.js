@@ -25,14 +25,16 @@ drawWhenSeen(".trip-grid.drawn", (article, trip) => {
     const units = preferences.units();
     const { style } = trip.stretches.find(({ end }) => i < end);
     const known = (value, words) => (value === null ? [] : [words(value)]);
+    const speed = (mps) => `${Math.round(mps * units.perMps)} ${units.speed}`;
     const means = [
       ...known(trip.long_g[i], (g) => `${Math.abs(g).toFixed(2)} g ${g < 0 ? "braking" : "forward"}`),
       ...known(trip.lat_g[i], (g) => `${Math.abs(g).toFixed(2)} g ${g < 0 ? "right" : "left"}`),
     ];
+    const peak = incident?.top_mps ? speed(incident.top_mps) : incident?.peak_g && `${incident.peak_g.toFixed(2)} g`;
     const text = [
       clock(incident?.time_s ?? trip.time_s[i]),
-      ...known(incident?.speed_mps ?? trip.speed_mps[i], (v) => `${Math.round(v * units.perMps)} ${units.speed}`),
-      ...(incident?.peak_g ? [`${incident.peak_g.toFixed(2)} g at its peak`] : means),
+      ...known(incident?.speed_mps ?? trip.speed_mps[i], speed),
+      ...(peak ? [`${peak} at its peak`] : means),
       style === "unknown" ? "style unknown" : style,
       ...(isInGap(trip, i) ? ["no GPS: a rough place"] : []),
     ].join(" · ");
