@@ -52,8 +52,9 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.resend:
         # A whole history of positions goes only to a server that is named for it.
-        again = outlets.Chosen(config.upload.broker) if chosen == outlets.Chosen() else chosen
-        for outlet in outlets.turn_on(config, again)[0] if again != outlets.Chosen() else ():
+        again = chosen if chosen.is_any else outlets.Chosen(config.upload.broker)
+        turned_on, _ = outlets.turn_on(config, again) if again.is_any else ([], [])
+        for outlet in turned_on:
             outlet.requeue_all()
     if args.watch:
         until_terminated()

@@ -80,7 +80,7 @@ class ParquetTable:
             placed |= dict.fromkeys(uuids, path)
         # Since the last export, a trip may have learnt its date or been given to another vehicle.
         for path in folder.glob(_FILES):
-            uuids = pc.unique(self._read(path, ["trip_uuid"])[0]).to_pylist()
+            uuids = pc.unique(self._read(path, ["trip_uuid"])["trip_uuid"]).to_pylist()
             moved = [uuid for uuid in uuids if placed.get(uuid, path) != path]
             if moved and moved == uuids:
                 path.unlink()

@@ -118,7 +118,7 @@ def measure_jump(db: Database, trip_id: int) -> None:
     found = select(
         db,
         "SELECT this.start_lat_deg, this.start_lon_deg, last.end_lat_deg, last.end_lon_deg,"
-        " this.start_s, last.end_s, last.id FROM trips this"
+        " this.start_s, last.end_s, last.id AS last_id FROM trips this"
         " JOIN trips last ON last.id = this.previous_trip_id"
         " WHERE this.id = ? AND this.start_jump_m IS NULL"
         " AND this.start_lat_deg NOTNULL AND last.end_lat_deg NOTNULL",
@@ -126,11 +126,12 @@ def measure_jump(db: Database, trip_id: int) -> None:
     )
     if not found:
         return
-    *positions, start_s, last_end_s, last_id = found[0].values()
+    (ends,) = found
     located = "SELECT {}(time_s) FROM seconds WHERE trip_id = ? AND lat_deg NOTNULL"
-    first_fix_s = scalar(db, located.format("min"), (trip_id,)) or start_s
-    last_fix_s = scalar(db, located.format("max"), (last_id,)) or last_end_s
-    blind_s = (first_fix_s - start_s) + (last_end_s - last_fix_s)
-    jump_m = distance_m(*positions)
+    first_fix_s = scalar(db, located.format("min"), (trip_id,)) or ends["start_s"]
+    last_fix_s = scalar(db, located.format("max"), (ends["last_id"],)) or ends["end_s"]
+    blind_s = (first_fix_s - ends["start_s"]) + (ends["end_s"] - last_fix_s)
+    start = ends["start_lat_deg"], ends["start_lon_deg"]
+    jump_m = distance_m(*start, ends["end_lat_deg"], ends["end_lon_deg"])
     moved = jump_m > _JUMP_ALLOWED_M + _JUMP_ALLOWED_WITHOUT_FIX_MPS * blind_s
     update(db, "trips", trip_id, {"start_jump_m": jump_m, "moved_unrecorded": moved})

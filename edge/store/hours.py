@@ -69,9 +69,8 @@ def by_day(db: Database, settings: DrivingSettings, period: Period) -> list[Day]
     for trip in select(db, sql, values):
         for part in _split_at_midnight(trip, settings):
             if period.holds(part.day):
-                parts[part.day, part.driver or "", "" if part.driver else trip["vehicle"]].append(
-                    part
-                )
+                vehicle = "" if part.driver else trip["vehicle"]
+                parts[part.day, part.driver or "", vehicle].append(part)
     return [_summed(parts[key]) for key in sorted(parts)]
 
 
@@ -111,8 +110,8 @@ def _split_at_midnight(trip: Row, settings: DrivingSettings) -> Iterator[Day]:
     start, end = local(start_s, zone), local(end_s, zone)
     if not (start and end):
         return
-    hours = (trip["driving_s"], trip["night_s"], trip["standing_s"])
-    whole = Day(start.date(), trip["driver"], [trip["vehicle"]], *hours)
+    hours = {name: trip[name] for name in ("driving_s", "night_s", "standing_s")}
+    whole = Day(start.date(), trip["driver"], [trip["vehicle"]], **hours)
     if end.date() == start.date():
         yield whole
         return

@@ -1,4 +1,4 @@
-"""What has happened lately, for those who send it on, and how far each of them has got.
+"""What has happened lately, for those who send it on.
 
 Use these on `reading(path, with_journal=False)`. They read the open trip's journal themselves,
 which costs the same however long the trip is.
@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from edge.results import Event, latest
 from edge.store import rows
-from edge.store.sql import Database, Row, scalar, select, transaction
+from edge.store.sql import Database, Row, scalar, select
+
+# What an import brought is the past, even from this box's own backup. A replay was asked for now.
+_IS_NEWS = "(merged_revision IS NULL OR boot_id IS NULL)"
 
 
 class Point(NamedTuple):
@@ -28,12 +31,12 @@ class Track(NamedTuple):
 
 
 def trips_from(db: Database, box_id: str, first_id: int, limit: int = -1) -> list[Row]:
-    sql = "SELECT * FROM trips WHERE id >= ? AND box_id = ? ORDER BY id LIMIT ?"
+    sql = f"SELECT * FROM trips WHERE id >= ? AND box_id = ? AND {_IS_NEWS} ORDER BY id LIMIT ?"
     return select(db, sql, (first_id, box_id, limit))
 
 
 def impacts_from(db: Database, box_id: str, first_id: int) -> list[Row]:
-    sql = "SELECT * FROM impacts WHERE id >= ? AND box_id = ? ORDER BY id"
+    sql = f"SELECT * FROM impacts WHERE id >= ? AND box_id = ? AND {_IS_NEWS} ORDER BY id"
     return select(db, sql, (first_id, box_id))
 
 
@@ -81,22 +84,3 @@ def track(db: Database, trip: Row, from_s: float = -math.inf) -> Track:
             points = [point._replace(lat_deg=None, lon_deg=None) for point in points]
             events = [event._replace(lat_deg=math.nan, lon_deg=math.nan) for event in events]
     return Track(points, events)
-
-
-def bookmark(db: Database, name: str) -> str | None:
-    progress: str | None = scalar(db, "SELECT progress FROM bookmarks WHERE sender = ?", [name])
-    return progress
-
-
-def bookmark_names(db: Database) -> list[str]:
-    return [name for (name,) in db.execute("SELECT sender FROM bookmarks")]
-
-
-def save_bookmark(db: Database, name: str, progress: str | None) -> None:
-    """None removes it."""
-    with transaction(db):
-        if progress is None:
-            db.execute("DELETE FROM bookmarks WHERE sender = ?", [name])
-        else:
-            sql = "INSERT INTO bookmarks VALUES (?1, ?2) ON CONFLICT DO UPDATE SET progress = ?2"
-            db.execute(sql, (name, progress))

@@ -23,8 +23,8 @@ class Entry(NamedTuple):
     kind: str  # as in `odometer.Step`
     vehicle: str
     distance: float | None
-    odometer_start: float | None
-    odometer_end: float | None
+    odometer_start: float | None = None
+    odometer_end: float | None = None
     start: datetime | None = None  # in the vehicle's own time
     end: datetime | None = None
     start_place: str | None = None
@@ -60,7 +60,7 @@ def entries(db: Database, settings: DrivingSettings, period: Period, unit: str) 
             zone = hours.zone_of(trip, settings) if trip else zone
             when = local(step.utc_s, zone)
             if period.holds(when.date() if when else None):
-                entry = Entry(step.kind, name, *_figures(step, unit))
+                entry = _measured(step, name, unit)
                 if step.reading:
                     found.append(_of_reading(entry, step.reading, zone, unit))
                 elif trip and step.kind == "trip":
@@ -81,12 +81,13 @@ def totals(book: list[Entry]) -> dict[str, float]:
     return sums
 
 
-def _figures(step: Step, unit: str) -> tuple[float | None, float | None, float | None]:
+def _measured(step: Step, vehicle: str, unit: str) -> Entry:
+    """With an odometer, the distance is the difference of its rounded figures, and so adds up."""
     unit_m = M_PER_DISTANCE_UNIT[unit]
     if step.start_m is None or step.end_m is None:
-        return step.distance_m and round(step.distance_m / unit_m, 2), None, None
+        return Entry(step.kind, vehicle, step.distance_m and round(step.distance_m / unit_m, 2))
     start, end = (round(at_m / unit_m, 2) for at_m in (step.start_m, step.end_m))
-    return step.distance_m and round(end - start, 2), start, end
+    return Entry(step.kind, vehicle, step.distance_m and round(end - start, 2), start, end)
 
 
 def _of_trip(entry: Entry, trip: Row, marks: list[Amendment], zone: Zone) -> Entry:

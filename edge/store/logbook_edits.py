@@ -70,8 +70,9 @@ def save_place(
     name, (lat_deg, lon_deg) = checked_name(name), position
     if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
         raise EdgeError(f"not a latitude and a longitude: {lat_deg:g}, {lon_deg:g}")
-    if radius_m is not None and not RADIUS_RANGE_M[0] <= radius_m <= RADIUS_RANGE_M[1]:
-        raise EdgeError("a radius is {} to {} m, not {:g}".format(*RADIUS_RANGE_M, radius_m))
+    least_m, most_m = RADIUS_RANGE_M
+    if radius_m is not None and not least_m <= radius_m <= most_m:
+        raise EdgeError(f"a radius is {least_m} to {most_m} m, not {radius_m:g}")
     with transaction(db):
         new = Place(_new_uuid(), name, lat_deg, lon_deg, USUAL_RADIUS_M)
         named = _places_named(db, name) or [new]
@@ -113,7 +114,8 @@ def add_rule(db: Database, purpose: str, place_names: list[str], when: Condition
     if len(place_names) > 2:
         raise EdgeError("a rule takes two places at most: one for each end of a trip")
     with transaction(db):
-        place, other_place, *_ = *(_known_place(db, name) for name in place_names), None, None
+        names = (_known_place(db, name) for name in place_names)
+        place, other_place = next(names, None), next(names, None)
         rule = Rule(_new_uuid(), purpose, place, other_place, **_checked(db, when))
         if rule not in [old._replace(uuid=rule.uuid) for old in purposes.all_rules(db)]:
             _save(db, "purpose_rules", rule._asdict())

@@ -157,15 +157,12 @@ def _update_of_the_same_drive(
     is_the_original = not trip["recording"] and shorter_s >= -_SAME_END_S
     if (has_more or is_the_original) and len(matches) == 1 and stored["recording"]:
         stored = _prepare_replacing(db, trip, stored, shift_s)
-        change = merge_trip.Update(db, copy, stored)
-        change.has_grown, change.is_newer, change.is_partial = True, True, False
+        change = merge_trip.Update(db, copy, stored).take_as_longer()
     else:
         if longer_s > _SAME_END_S:
             ids = ", ".join(str(match.stored["id"]) for match in matches)
             merged.notes.append(f"part of this drive is stored: delete trip {ids} to store it all")
-        change = merge_trip.Update(db, copy._replace(shift_s=shift_s), stored)
-        change.has_grown, change.is_newer, change.is_partial = False, False, True
-        change.completes = False
+        change = merge_trip.Update(db, copy._replace(shift_s=shift_s), stored).take_edits_only()
     merged.stored_as[trip["uuid"]] = stored["uuid"]
     return change
 

@@ -28,7 +28,7 @@ def merge_one(db: Database, impact: Row) -> None:
         stored = history.find_row(db, "impacts", impact["uuid"])
         if not stored:
             rows.add_box(db, impact["box_id"])
-            insert(db, "impacts", values)
+            insert(db, "impacts", values | {"merged_revision": impact["revision"]})
         elif impact["revision"] >= stored["revision"]:
             known = {name: value for name, value in values.items() if value is not None}
             update(db, "impacts", stored["id"], known | {"box_id": stored["box_id"]})
@@ -36,14 +36,14 @@ def merge_one(db: Database, impact: Row) -> None:
 
 def _is_here_by_another_uuid(db: Database, impact: Row, trip_uuid: str | None) -> bool:
     """As when one of the two was replayed: the same blow, at the same time and place."""
+    if trip_uuid and trip_uuid == impact["trip_uuid"]:  # the same trip, so UUIDs tell
+        return False
     sql = (
         "SELECT 1 FROM impacts WHERE trip_uuid IS :trip AND uuid != :uuid"
         " AND (boot_id IS NULL OR :boot_id IS NULL) AND abs(peak_g - :peak_g) < 0.05"
         " AND coalesce(abs(utc_s - :utc_s) < 1.5, abs(time_s - :time_s) < 0.05)"
         " AND (:trip NOTNULL OR coalesce(abs(lat_deg - :lat_deg) < 1e-4, 1))"
     )
-    if trip_uuid == impact["trip_uuid"] is not None:
-        return False
     return db.execute(sql, impact | {"trip": trip_uuid}).fetchone() is not None
 
 

@@ -8,7 +8,7 @@ includes the judgement, since `edge rejudge` replaces it.
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from edge.fields import fields_of
 from edge.results import Alert, Event, Gap, Second
@@ -28,6 +28,7 @@ _LOCAL = (
 _IDENTITY = ("uuid", "box_id", "revision")
 _NOT_JUDGED = ("state", "start_s", "end_s", "start_utc_s", "calibration")
 _OPEN_STATES = ("moving", "standing")
+_NOT_KNOWN = "{}"  # as `judged_by`
 _REJUDGED_END_S = 5  # how far an earlier release's `rejudge` could move a trip's end
 
 
@@ -55,6 +56,10 @@ class Copy(NamedTuple):
     reports: Mapping[Any, Sequence[Any]] = {}  # a summary's events, alerts and gaps, by their type
     shift_s: float = 0.0  # from its clock to the stored trip's
 
+    @property
+    def has_seconds(self) -> bool:
+        return bool(self.source) and not self.row["summary_only"]
+
     def version(self, field: Editable) -> Version | None:
         if self.source:
             value = history.read_value(self.source, field, self.row, self.shift_s)
@@ -81,13 +86,17 @@ def add(db: Database, copy: Copy, local: Row) -> None:
     for name, known in copy.histories.items():
         history.save(db, copy.row["uuid"], name, History(known.ids))
     _copy_reports(db, copy, stored, (Event, Alert, Gap))
-    if copy.source and not copy.row["summary_only"]:
+    if copy.source and copy.has_seconds:
         _copy_seconds(db, copy.source, copy.row, stored)
         _copy_samples(db, copy.source, copy.row, stored)
 
 
 class Update:
-    """Works out what `copy` changes in `stored`; `apply` then does it."""
+    """Works out what `copy` changes in `stored`; `apply` then does it.
+
+    The copy `has_grown` if it ends later, and `is_partial` if it ends earlier. If it `is_newer`,
+    its recording is taken.
+    """
 
     def __init__(self, db: Database, copy: Copy, stored: Row) -> None:
         self._db, self._copy, self._stored = db, copy, stored
@@ -98,9 +107,8 @@ class Update:
         margin_s = 1e-3 if is_open else _REJUDGED_END_S
         self.has_grown, self.is_partial = ahead_s > margin_s, ahead_s < -margin_s
         # It brings what a summary left out, or the seconds behind a judgement that a summary told.
-        self.completes = bool(copy.source and not row["summary_only"]) and (
-            stored["summary_only"] or stored["judged_by"] == "{}" != row["judged_by"]
-        )
+        knows_judges = stored["judged_by"] == _NOT_KNOWN and row.get("judged_by") != _NOT_KNOWN
+        self.completes = bool(copy.has_seconds and (stored["summary_only"] or knows_judges))
         if stored["journal_key"]:  # only the box itself adds to a trip that it has open
             self.has_grown, self.is_partial = False, True
         if self.has_grown or self.is_partial:
@@ -110,6 +118,15 @@ class Update:
         else:  # an edit made here raises the stored revision too, so that cannot be compared
             merged = stored["merged_revision"] or stored["revision"]
             self.is_newer = row["revision"] + bool(self.completes) > merged
+
+    def take_as_longer(self) -> Self:
+        """For the same drive under another UUID, where revisions say nothing."""
+        self.has_grown, self.is_newer, self.is_partial = True, True, False
+        return self
+
+    def take_edits_only(self) -> Self:
+        self.has_grown, self.is_newer, self.is_partial, self.completes = False, False, True, False
+        return self
 
     def apply(self, local: Row) -> bool:
         """Return whether the trip changed. `local` goes with what the box recorded."""
@@ -121,9 +138,9 @@ class Update:
         update(db, "trips", stored["id"], values)
         if values.get("user_driver", stored["user_driver"]) != stored["user_driver"]:
             unenrol_trip(db, stored["uuid"], except_for=values["user_driver"])
-        kinds = [Event, Alert] * (JUDGEMENT in taken) + [Gap] * self.is_newer
-        _copy_reports(db, copy, stored, kinds)
-        if copy.source and not copy.row["summary_only"]:
+        judged = [Event, Alert] if JUDGEMENT in taken else []
+        _copy_reports(db, copy, stored, [*judged, Gap] if self.is_newer else judged)
+        if copy.source and copy.has_seconds:
             if JUDGEMENT in taken or self.completes:
                 _copy_seconds(db, copy.source, copy.row, stored)
             if self.is_newer or self.completes:
@@ -193,7 +210,7 @@ class Update:
             row["summary_only"] if self.has_grown else stored["summary_only"] and not self.completes
         )
         if row["summary_only"] and values.get("score", stored["score"]) != stored["score"]:
-            values["judged_by"] = "{}"  # not known, until the box's database is imported
+            values["judged_by"] = _NOT_KNOWN  # until the box's database is imported
         if values.get("start_utc_s") is not None:
             values["sort_utc_s"] = values["start_utc_s"]
         return values | {"revision": max(row["revision"], stored["revision"] + 1)}

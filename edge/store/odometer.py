@@ -7,6 +7,7 @@ then still differs from the next reading is a step of its own, so the steps alwa
 
 import re
 from collections import defaultdict
+from itertools import takewhile
 from typing import NamedTuple
 
 from edge.errors import EdgeError
@@ -79,14 +80,13 @@ def steps_by_vehicle(db: Database) -> dict[str, list[Step]]:
 
 
 def _counted(steps: list[Step]) -> list[Step]:
-    at_m = 0.0
-    for step in steps:
-        if step.reading:
-            at_m = last_reading_m = at_m + step.reading.reading_m
-            break
-        at_m -= step.distance_m or 0
-    else:
+    """With the odometer before and after each step, and what each reading differs by."""
+    first = next((step.reading for step in steps if step.reading), None)
+    if first is None:
         return steps
+    before_first = takewhile(lambda step: not step.reading, steps)
+    last_reading_m = first.reading_m
+    at_m = first.reading_m - sum(step.distance_m or 0 for step in before_first)
     counted = []
     for step in steps:
         start_m, distance_m, kind = at_m, step.distance_m, step.kind

@@ -90,6 +90,7 @@ TABLES = {
         revision INTEGER NOT NULL DEFAULT 1,
         box_id TEXT NOT NULL REFERENCES boxes,
         boot_id TEXT,
+        merged_revision INTEGER,
         {_declared(columns.IMPACT)},
         UNIQUE (uuid)
     )""",

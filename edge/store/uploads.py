@@ -1,4 +1,7 @@
-"""What each broker has accepted. Whatever has a higher revision than that is waiting."""
+"""How far each destination has been served.
+
+A broker has accepted a revision of each item, and whatever is higher waits. Others have a bookmark.
+"""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -101,3 +104,22 @@ def mark_accepted(db: Database, broker: str, items: Iterable[tuple[str, int]]) -
             " ON CONFLICT DO UPDATE SET revision = max(revision, ?3)",
             [(broker, item, revision) for item, revision in items],
         )
+
+
+def bookmark(db: Database, name: str) -> str | None:
+    progress: str | None = scalar(db, "SELECT progress FROM bookmarks WHERE sender = ?", [name])
+    return progress
+
+
+def bookmark_names(db: Database) -> list[str]:
+    return [name for (name,) in db.execute("SELECT sender FROM bookmarks")]
+
+
+def save_bookmark(db: Database, name: str, progress: str | None) -> None:
+    """None removes it."""
+    with transaction(db):
+        if progress is None:
+            db.execute("DELETE FROM bookmarks WHERE sender = ?", [name])
+        else:
+            sql = "INSERT INTO bookmarks VALUES (?1, ?2) ON CONFLICT DO UPDATE SET progress = ?2"
+            db.execute(sql, (name, progress))

@@ -69,14 +69,14 @@ class Writer:
     def commit(self, db: Database, *, file_all: bool = False) -> bool:
         """Store all that is held, in one transaction. Return whether the tables grew."""
         has_grown = bool(self._impacts)
-        places = {}
+        journals = {}  # by trip: its key and the slots in use, which hold only once committed
         with transaction(db):
             for pieces in self._impacts.values():
                 filing.file_impact(db, self._origin, pieces)
             for uuid, held in self._trips.items():
                 slots = 0 if file_all else self._journal(db, held)
-                places[uuid] = (held.journal_key, slots) if slots else (self._file(db, held), 0)
-        for uuid, (key, slots) in places.items():
+                journals[uuid] = (held.journal_key, slots) if slots else (self._file(db, held), 0)
+        for uuid, (key, slots) in journals.items():
             held = self._trips[uuid]
             held.journal_key, held.slots_used, held.uncommitted = key, slots, TripData()
             if not slots:

@@ -18,7 +18,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from edge.store import live
+from edge.store import uploads
 from edge.store.database import Database, create_private, open_to_write, reading, sibling, writing
 
 Progress = TypeVar("Progress")
@@ -39,11 +39,11 @@ def remove_all_but(database: Path, names: Collection[str]) -> None:
         return
     with reading(database, with_journal=False) as db:
         stale = [
-            n for n in live.bookmark_names(db) if n.startswith(_FROM_SETTINGS) and n not in names
+            n for n in uploads.bookmark_names(db) if n.startswith(_FROM_SETTINGS) and n not in names
         ]
     for name in stale:
         with writing(database) as db:
-            live.save_bookmark(db, name, None)
+            uploads.save_bookmark(db, name, None)
 
 
 class Bookmark(Generic[Progress]):
@@ -74,7 +74,7 @@ class Bookmark(Generic[Progress]):
     def save(self, progress: Progress) -> None:
         self._unsaved = progress  # a full disk is no reason to send the same again and again
         with writing(self.database) as db:
-            live.save_bookmark(db, self._name, msgspec.json.encode(progress).decode())
+            uploads.save_bookmark(db, self._name, msgspec.json.encode(progress).decode())
         self._unsaved = None
 
     def _load(self) -> Progress:
@@ -82,7 +82,7 @@ class Bookmark(Generic[Progress]):
             return self._unsaved
         with reading(self.database, with_journal=False) as db:
             with suppress(msgspec.DecodeError):  # none yet, or one that the card has damaged
-                return msgspec.json.decode(live.bookmark(db, self._name) or "", type=self._kind)
+                return msgspec.json.decode(uploads.bookmark(db, self._name) or "", type=self._kind)
             progress = self._present(db)
         self.save(progress)
         return progress

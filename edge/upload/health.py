@@ -5,7 +5,7 @@ from pathlib import Path
 from edge import __version__
 from edge.status import NotRunning, read_status
 from edge.store import identity
-from edge.upload.payloads import Json
+from edge.upload.shapes import Json
 
 
 def box_health(database: Path) -> Json:

@@ -15,7 +15,7 @@ from edge.store.history import History, Version
 from edge.store.merge_trip import Copy
 from edge.units import KMH_PER_MPS
 from edge.upload import payloads
-from edge.upload.payloads import Json
+from edge.upload.shapes import Json
 
 log = logging.getLogger(__name__)
 

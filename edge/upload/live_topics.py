@@ -9,7 +9,7 @@ from edge.config import Config
 from edge.notify.notices import Notice
 from edge.notify.queue import NoticeQueue
 from edge.status import running_status
-from edge.store import identity, live
+from edge.store import identity, live, uploads
 from edge.store.database import reading, writing
 from edge.units import KMH_PER_MPS
 from edge.upload import payloads
@@ -17,6 +17,7 @@ from edge.upload.bookmark import bookmark_name
 from edge.upload.home_assistant import MOVING_LAPSES_S
 from edge.upload.link import Message
 from edge.upload.positions import Position, PositionQueue
+from edge.upload.shapes import Json
 
 Publish = Callable[[Message], bool]  # says whether the broker accepted it
 
@@ -80,13 +81,13 @@ class LiveTopics:
         """The broker's last one must not outlast its trip, or the tracker being turned off."""
         if self._is_retained is None:
             with reading(self._database, with_journal=False) as db:
-                self._is_retained = bool(live.bookmark(db, self._retained_mark))
+                self._is_retained = bool(uploads.bookmark(db, self._retained_mark))
         return self._is_retained
 
     def _note_retained(self, is_retained: bool) -> None:
         if is_retained != self._is_retained:
             with writing(self._database) as db:
-                live.save_bookmark(db, self._retained_mark, "true" if is_retained else None)
+                uploads.save_bookmark(db, self._retained_mark, "true" if is_retained else None)
             self._is_retained = is_retained
 
     def _withdraw_position(self, publish: Publish) -> None:
@@ -146,7 +147,7 @@ class LiveTopics:
         topic = self._settings.owntracks_topic or f"owntracks/edge/{box_id}"
         return Message(topic, payloads.compact(known))
 
-    def _tracker_message(self, values: payloads.Json) -> Message:
+    def _tracker_message(self, values: Json) -> Message:
         header = {"version": payloads.VERSION, "type": "position", "box_id": identity.box_id()}
         return Message(self._topic("position"), payloads.compact(header | values), retain=True)
 

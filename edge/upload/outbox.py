@@ -12,6 +12,7 @@ from edge.store.uploads import DRIVER_NOTICE
 from edge.upload import losses, payloads
 from edge.upload.broker import Broker
 from edge.upload.link import Message, QueueKey
+from edge.upload.shapes import SHAPES
 
 BATCH = 200  # messages to a look at the database, and to a commit that the daemon might wait for
 
@@ -48,18 +49,13 @@ class Outbox:
                 yield batch
 
     def mark_accepted(self, messages: Iterable[Message]) -> None:
-        queued = [message for message in messages if message.key]
-        if queued:
+        topic_of = {message.key: message.topic for message in messages if message.key}
+        if topic_of:
             with writing(self._database) as db, transaction(db):
                 # A trip that was deleted meanwhile must leave no trace here either.
-                kept = [
-                    key
-                    for message in queued
-                    if (key := message.key)
-                    and not was_deleted(db, key.item.removeprefix(DRIVER_NOTICE))
-                ]
+                kept = [key for key in topic_of if not was_deleted(db, _uuid_of(key))]
                 uploads.mark_accepted(db, self._destination, kept)
-                losses.count(db, self._destination, (message.topic for message in queued))
+                losses.count(db, self._destination, topic_of.values())
 
     def requeue_all(self) -> None:
         with writing(self._database) as db:
@@ -99,11 +95,15 @@ class Outbox:
         return Message(topic, payload, key=QueueKey(item, values["revision"]))
 
 
+def _uuid_of(key: QueueKey) -> str:
+    return key.item.removeprefix(DRIVER_NOTICE)
+
+
 def _edits(db: Database, trip: Row) -> dict[str, Sequence[str]]:
     """The ids of the edits behind the values that a summary holds."""
     known = history.histories(db, trip["uuid"]) | history.histories(db, trip["box_id"])
     driver = history.DRIVER if trip["user_driver"] else history.RECOGNITION
-    sent = {*payloads.SHAPES["trip"], *history.DRIVER.columns, *driver.columns}
+    sent = {*SHAPES["trip"], *history.DRIVER.columns, *driver.columns}
     return {
         field.name: known[field.name].ids
         for field in history.EDITABLE

@@ -23,7 +23,7 @@ class Queue(Protocol):
 
 
 class Outlet:
-    """As it stands, for one without a lasting connection."""
+    """`watch` sends whenever the database changes. One with a lasting connection overrides it."""
 
     def __init__(self, database: Path, queues: Sequence[Queue]) -> None:
         self._database, self.queues = database, queues

@@ -28,6 +28,10 @@ class Chosen(NamedTuple):
     notify: Sequence[str] = ()
     osmand: str | None = None
 
+    @property
+    def is_any(self) -> bool:
+        return self != Chosen()
+
 
 def turn_on(config: Config, chosen: Chosen) -> tuple[list[Outlet], list[Exception]]:
     """The outlets, and why any other cannot be used. From now on, what happens waits for them."""
@@ -42,7 +46,7 @@ def turn_on(config: Config, chosen: Chosen) -> tuple[list[Outlet], list[Exceptio
     for queue in queues:
         with suppress(EdgeError, OSError, sqlite3.DatabaseError):  # sending tries again, and tells
             queue.turn_on()
-    if chosen == Chosen() and not problems:
+    if not (chosen.is_any or problems):
         with suppress(EdgeError, OSError, sqlite3.DatabaseError):
             bookmark.remove_all_but(config.storage.database, [queue.name for queue in queues])
     return outlets, problems
@@ -61,7 +65,7 @@ def watch(settings: Callable[[], Config], chosen: Chosen, report: Report, *, wai
     while True:
         started_as, stop = version(), Event()
         outlets, problems = turn_on(settings(), chosen)
-        if problems and (chosen != Chosen() or not (outlets or wait)):
+        if problems and (chosen.is_any or not (outlets or wait)):
             raise problems[0]
         if not (outlets or wait):
             return
@@ -90,9 +94,9 @@ def _makers(
     try:
         in_file = urls.load(config)
     except (EdgeError, OSError) as error:
-        if chosen == Chosen():
+        if not chosen.is_any:
             problems.append(error)
-    if chosen == Chosen():
+    if not chosen.is_any:
         chosen = Chosen(config.upload.broker, in_file, config.upload.osmand)
     makers = [functools.partial(_notifier, config, url, url in in_file) for url in chosen.notify]
     if chosen.osmand is not None:

@@ -44,6 +44,11 @@ class Position(NamedTuple):
     alarm: str | None = None
 
 
+class _Alarm(NamedTuple):
+    time_s: float
+    name: str
+
+
 class Progress(msgspec.Struct, frozen=True):
     """The last that was sent."""
 
@@ -96,8 +101,10 @@ class PositionQueue:
             trip = trips.pop(0) if trips and trips[0]["id"] == progress.trip_id else None
             if trip and (steps := list(self._in_trip(db, trip, progress, status))):
                 return list(steps)
-            following = trips[0] if trips and not (trip and trip["journal_key"]) else None
+            is_open = trip and trip["journal_key"]
+            following = trips[0] if trips and not is_open else None
             impacts = live.impacts_from(db, box_id, progress.parked_impact_id + 1)
+        # Between two trips come the impacts that happened while parked there.
         for impact in (impact for impact in impacts if impact["trip_uuid"] is None):
             if following and (impact["utc_s"] or 0) > (following["start_utc_s"] or 0):
                 break
@@ -117,16 +124,16 @@ class PositionQueue:
         track = live.track(db, trip, progress.time_s)
         points = [p for p in track.points if p.lat_deg is not None and not p.estimated]
         alarms = [
-            (time_s, alarm)
-            for time_s, alarm in _alarms(trip, track.events)
-            if time_s > progress.alarms_s.get(alarm, _BEFORE_ALL_S)
+            alarm
+            for alarm in _alarms(trip, track.events)
+            if alarm.time_s > progress.alarms_s.get(alarm.name, _BEFORE_ALL_S)
         ]
         for before, point in zip([None, *points], points, strict=False):
             is_last = point is points[-1]
             utc_s = round(point.time_s + ahead_s)
             position = _position(max(utc_s, progress.utc_s), before, point)
             sent = {"time_s": point.time_s, "utc_s": position.utc_s}
-            while alarms and (is_last or alarms[0][0] <= point.time_s):
+            while alarms and (is_last or alarms[0].time_s <= point.time_s):
                 time_s, alarm = alarms.pop(0)
                 progress = replace(progress, **sent, alarms_s=progress.alarms_s | {alarm: time_s})
                 yield position._replace(alarm=alarm), progress
@@ -142,14 +149,16 @@ class PositionQueue:
             yield standing, replace(progress, utc_s=now_utc_s)
 
 
-def _alarms(trip: Row, events: list[Event]) -> list[tuple[float, str]]:
+def _alarms(trip: Row, events: list[Event]) -> list[_Alarm]:
     """In order of time."""
     alarms = [
-        (event.time_s, KNOCK_ALARM if event.severity == KNOCK else ALARM_OF_KIND[event.kind])
+        _Alarm(event.time_s, KNOCK_ALARM if event.severity == KNOCK else ALARM_OF_KIND[event.kind])
         for event in events
         if event.kind in ALARM_OF_KIND
     ]
-    return alarms + [(trip["end_s"], POWER_LOST_ALARM)] * (trip["state"] == "power_lost")
+    if trip["state"] == "power_lost":
+        alarms.append(_Alarm(trip["end_s"], POWER_LOST_ALARM))
+    return alarms
 
 
 def _position(utc_s: float, before: Point | None, point: Point) -> Position:

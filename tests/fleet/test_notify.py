@@ -154,6 +154,21 @@ def test_another_boxs_crash_is_not_ours(tell, edge, db, server, tmp_path):
     assert server.heard == []
 
 
+def test_a_backup_that_is_imported_on_a_new_card_is_the_past(tell, edge, db, server, tmp_path):
+    osmand = ("upload", "--db", db, "--osmand", f"http://{server.address}")
+    tell(events=["unplugged", "curfew"], curfew="00:00-24:00")
+    edge(*osmand)
+    backup = drive(tmp_path / "backup.db", crash())
+    restart(backup)
+    assert "1 trip added" in edge("import", backup, "--db", db)[1]
+    tell()
+    edge(*osmand)
+    assert server.heard == []
+    drive(db, crash("boot 2"), "boot 2")
+    tell(events=[])
+    assert server.titles() == ["serious crash"]
+
+
 def test_a_url_appears_nowhere(edge, tell, db, url, server):
     server.status = 401
     tell()

@@ -13,7 +13,7 @@ from edge.config.upload import UploadSettings
 from edge.errors import EdgeError
 from edge.store import queries
 from edge.store.database import writing
-from edge.upload import inbox, payloads
+from edge.upload import inbox, payloads, shapes
 from edge.upload.broker import broker_from
 from edge.upload.outbox import Outbox
 from tests.fleet.boxes import BOX, LAT_DEG, box, stored, trip_uuid
@@ -184,7 +184,7 @@ def scratch(tmp_path_factory):
 def test_any_value_in_any_field_is_refused_or_stored_soundly(scratch, message, value):
     scratch.execute("BEGIN")
     try:
-        for revision, key in enumerate(payloads.SHAPES["trip"], start=1):
+        for revision, key in enumerate(shapes.SHAPES["trip"], start=1):
             with suppress(EdgeError):
                 deliver(scratch, message | {"revision": revision, key: value})
             json.dumps(queries.trips_json(scratch, queries.list_trips(scratch)), allow_nan=False)

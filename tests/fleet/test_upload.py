@@ -11,7 +11,7 @@ from edge.store.database import reading, writing
 from edge.store.deletion import delete_trip
 from edge.store.edits import name_vehicle, set_driver
 from edge.store.sql import scalar
-from edge.upload import payloads, sender
+from edge.upload import sender, shapes
 from edge.upload.broker import broker_from
 from edge.upload.outbox import BATCH, Outbox
 from tests.fleet.boxes import BOX, LAT_DEG, box, impact, store, trip, trip_uuid
@@ -222,5 +222,5 @@ def test_a_deleted_trip_leaves_home_assistant(upload, db, broker, listen, config
 def test_every_field_and_setting_is_documented():
     docs = Path(__file__).parents[2] / "docs"
     manual = "".join((docs / f"{page}.md").read_text() for page in ("fleet", "live", "database"))
-    names = {*vars(UploadSettings()), *(key for shape in payloads.SHAPES.values() for key in shape)}
+    names = {*vars(UploadSettings()), *(key for shape in shapes.SHAPES.values() for key in shape)}
     assert [name for name in names if f"`{name}`" not in manual] == []

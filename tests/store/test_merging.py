@@ -44,6 +44,7 @@ def test_everything_is_copied_once_and_the_source_is_untouched(path, home):
         assert queries.trips_json(home, queries.list_trips(home)) == queries.trips_json(
             db, queries.list_trips(db)
         )
+        home.execute("UPDATE impacts SET merged_revision = NULL")  # it marks them as imported
         for table in ("seconds", "raw_samples", "impacts", "impact_samples"):
             rows = db.execute(f"SELECT * FROM {table}").fetchall()
             assert rows and home.execute(f"SELECT * FROM {table}").fetchall() == rows
