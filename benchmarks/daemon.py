@@ -87,7 +87,7 @@ def cpu(folder):
         recording, setup = prepare(route, folder)
         runs = side_by_side(
             {
-                "peer": [start("peer", folder, recording=recording, **s) for s in stretches[::2]],
+                "peer": [start("peer", folder, recording=recording, **stretches[0])],
                 "driving": [start("cpu", folder, **setup, **s) for s in stretches],
                 "parked": [start("cpu", folder, samples=parked, **stretches[0])],
             }

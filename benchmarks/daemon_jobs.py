@@ -2,6 +2,7 @@
 as JSON."""
 
 import json
+import logging
 import pickle
 import sys
 import threading
@@ -203,5 +204,6 @@ def latency(duration_s, is_stalled, **setup):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # a hole in a recording is played as an IMU without power
     job = {job.__name__: job for job in (peer, cpu, memory, latency)}[sys.argv[1]]
     print(json.dumps(job(**json.loads(sys.argv[2]))))

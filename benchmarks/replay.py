@@ -102,12 +102,12 @@ def ten_hours(folder):
 def sparse(folder):
     """Cost must follow the samples, and not the time between them."""
     recording = folder / "sparse.csv"
-    rows = (f"{n * 300},{48 + n * 1e-4:.4f},11.5,50\n" for n in range(4000))
+    rows = (f"{1_780_300_800 + n * 170},{48 + n * 1e-4:.4f},11.5,50\n" for n in range(5000))
     recording.write_text("time_s,lat,lon,speed_kmh\n" + "".join(rows))
     for outputs in ((), ("--db", folder / "sparse.db", "--report", folder / "sparse.html")):
         cost = measure(REPLAY, recording, *outputs)
         name = "with --db and --report" if outputs else "alone"
-        print(f"4,000 fixes five minutes apart, {name}: {cost.wall_s:.2f} s; the limit is 2 s")
+        print(f"5,000 fixes in ten days, {name}: {cost.wall_s:.2f} s; the limit is 2 s")
 
 
 if __name__ == "__main__":

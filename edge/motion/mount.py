@@ -142,7 +142,8 @@ class MountLearner:
 
     def _accumulate(self, newest_step: int) -> None:
         signals = self._signals(newest_step)
-        if signals.shape[1] >= _BATCH_LEGS and np.ptp(signals[0, :, _FORWARD]) > _UNFELT_MPS2:
+        told_mps2 = signals[0, :, _FORWARD].tolist()
+        if len(told_mps2) >= _BATCH_LEGS and max(told_mps2) - min(told_mps2) > _UNFELT_MPS2:
             signals = signals[:, _were_felt(signals)]
         count = signals.shape[1]
         if count < _BATCH_LEGS or math.isnan(signals.item(0, 0, _LEFTWARD)):

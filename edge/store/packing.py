@@ -55,13 +55,13 @@ def _pack(values: Array, steps: Array) -> bytes:
     deflated = np.bitwise_or.reduce(zigzag, axis=1).view(np.uint8).reshape(-1, 8) != 0
     deflated[TIME, 0] = True  # so that there is always a plane, to give the number of rows
     plain = np.zeros_like(deflated)
-    if len(values) >= _QUICK_FROM_ROWS:
+    if is_long := len(values) >= _QUICK_FROM_ROWS:
         plain[1:, 0] = np.median(zigzag[1:, :256], axis=1) > _NOISY_STEPS
         deflated &= ~plain
     masks = np.packbits([deflated, plain])
     content = counts[:, 0].tobytes() + masks.tobytes() + planes[deflated].tobytes()
     # Noise has no repeats to search for; a small memLevel gives each plane its own codes.
-    deflate = zlib.compressobj(1, zlib.DEFLATED, zlib.MAX_WBITS, 5, zlib.Z_RLE)
+    deflate = zlib.compressobj(1, zlib.DEFLATED, zlib.MAX_WBITS, 7 if is_long else 5, zlib.Z_RLE)
     blob = deflate.compress(content) + deflate.flush()
     return blob + zlib.compress(planes[plain].tobytes(), 0) if plain.any() else blob
 
