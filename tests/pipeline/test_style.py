@@ -55,7 +55,7 @@ def test_speed_counts_only_against_a_limit(kmh, limit_kmh, style):
     limits = SpeedLimits(any_road_kmh=limit_kmh)
     outcome = judge_script([Stretch(200)], SLOW, kmh / 3.6, models=MODELS, speed_limit=limits)
     assert outcome.trips[0].style == style
-    assert ("aggressive" in outcome.beeps) == (limit_kmh == 80)  # with none known, it may be legal
+    assert ("aggressive" in outcome.beeps) == (style == "aggressive")
 
 
 def test_a_limit_does_not_turn_inattention_into_anything_else():
