@@ -26,8 +26,8 @@ COMMANDS = {
     "rules": "give trips a purpose by their places and hours",
     "odometer": "set and correct odometer readings",
     "schedule": "say who drives, each week or now",
-    "label": "mark a trip, or a stretch of it",
-    "delete": "erase a trip",
+    "label": "say who drove a trip, when, why and how",
+    "delete": "erase a trip, an impact or a place",
     "rejudge": "judge stored trips again with new models or settings",
     "drivers": "enrol, list and forget drivers",
     "map": "build the offline map, or put one on the box",
@@ -38,7 +38,7 @@ COMMANDS = {
     "status": "show the running box",
     "beep": "play the buzzer's patterns",
     "train": "build models from labelled drives",
-    "evaluate": "score the models with drivers held out",
+    "evaluate": "measure accuracy on real recordings",
     "reproduce": "print our figures beside a paper's",
 }
 _EXTRA_OF_MODULE = {

@@ -16,7 +16,9 @@ _WORDS_AFTER = {"list": [], "set": ["READING"], "correct": ["ID", "READING"], "r
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=_WORDS_AFTER, default="list")
-    parser.add_argument("words", nargs="*", metavar="ID|READING")
+    parser.add_argument(
+        "words", nargs="*", metavar="ID|READING", help="set READING; correct ID READING; remove ID"
+    )
     options.add_database(parser)
     add_units(parser)
     when = parser.add_mutually_exclusive_group()

@@ -12,7 +12,7 @@ from edge.store.database import reading, writing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list")
-    parser.add_argument("name", nargs="?", metavar="NAME")
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the place to add or remove")
     options.add_database(parser)
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--end-of", metavar="TRIP", help="where this trip ended")

@@ -12,7 +12,12 @@ from edge.store.database import reading, writing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=("list", "add", "remove"), default="list")
-    parser.add_argument("what", nargs="?", metavar="PURPOSE|ID", help=", ".join(purposes.PURPOSES))
+    parser.add_argument(
+        "what",
+        nargs="?",
+        metavar="PURPOSE|ID",
+        help=f"to add: {', '.join(purposes.PURPOSES)}; to remove: its id",
+    )
     parser.add_argument(
         "--place", action="append", default=[], metavar="NAME", help="at either end; twice for both"
     )

@@ -14,9 +14,13 @@ _NEEDS = {"add": "DRIVER", "remove": "ID", "now": "DRIVER"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=("list", *_NEEDS), default="list")
-    parser.add_argument("what", nargs="?", metavar="DRIVER|ID")
+    parser.add_argument(
+        "what", nargs="?", metavar="DRIVER|ID", help="the driver; to remove, the shift's id"
+    )
     add_when(parser)
-    parser.add_argument("--past", action="store_true", help="also name stored trips that have none")
+    parser.add_argument(
+        "--past", action="store_true", help="also name stored trips whose driver nobody has set"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

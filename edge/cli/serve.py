@@ -1,4 +1,4 @@
-"""Run the dashboard: the live view, trips, trends and comparisons."""
+"""Run the dashboard: the live view, trips, trends, coaching, the logbook and settings."""
 
 import argparse
 import dataclasses

@@ -14,7 +14,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a UAH-DriveSet folder, a CSV manifest or a labelled database; may be repeated",
     )
-    parser.add_argument("--seed", type=counting_from(0), default=0, metavar="N")
+    parser.add_argument("--seed", type=counting_from(0), default=0, metavar="N", help="default: 0")
     parser.add_argument(
         "--steps",
         type=counting_from(1),
