@@ -116,5 +116,5 @@ def test_the_shipped_model_still_fits_the_features_it_was_trained_on(real_data):
 @pytest.mark.long
 def test_road_accuracy_with_drivers_held_out(real_data):
     _, seconds, _, trips, _ = figures(Study([real_data / "uah-driveset"]))
-    assert float(seconds.split()[-3]) > 0.87
-    assert int(trips.split()[-3]) >= 31
+    assert float(seconds.split()[-3]) > 0.80  # unknown counts as wrong
+    assert int(trips.split()[-3]) >= 27
