@@ -14,13 +14,17 @@ _AS_THEY_ARE = (
     *("id", "uuid", "start_s", "duration_s", "distance_km", "max_speed_kmh"),
     *("score", "style", "road", "driver", "propensity"),
 )
+_FIRST_PARTS = ("braking", "acceleration", "cornering", "speed", "attention")
+_LATER_PARTS = tuple(part for part in SCORE_PARTS if part not in _FIRST_PARTS)
+# New columns go at the end, since spreadsheets refer to them by place.
 COLUMNS = (
     *("recording", "start_utc", *_AS_THEY_ARE),
-    *(f"score_{part}" for part in SCORE_PARTS),
+    *(f"score_{part}" for part in _FIRST_PARTS),
     *(f"{style}_s" for style in (*STYLES, UNKNOWN)),
     *(f"{kind}_count" for kind in EVENT_KINDS),
     "alert_count",
     "estimated_distance_km",
+    *(f"score_{part}" for part in _LATER_PARTS),
 )
 
 
@@ -40,11 +44,12 @@ def _cells(recording: str, trip: Row) -> list[object]:
         recording,
         None if utc_s is None else f"{datetime.fromtimestamp(utc_s, UTC):%Y-%m-%dT%H:%M:%SZ}",
         *(trip[key] for key in _AS_THEY_ARE),
-        *(trip["score_parts"][part] for part in SCORE_PARTS),
+        *(trip["score_parts"][part] for part in _FIRST_PARTS),
         *(trip["style_seconds"][style] for style in (*STYLES, UNKNOWN)),
         *map(kinds.count, EVENT_KINDS),
         len(trip["alerts"]),
         trip["estimated_distance_km"],
+        *(trip["score_parts"][part] for part in _LATER_PARTS),
     ]
 
 

@@ -29,14 +29,15 @@ def test_a_deleted_trip_is_gone_from_the_file_and_its_log(path):
         edits.set_driver(db, 1, "a private name")
         labels.set_label(db, 1, "style", "inattentive")
         uploads.mark_accepted(db, "broker", [(uuid, 1), (f"driver:{uuid}", 1)])
-        traces = [uuid.encode(), b"a private name", b"horizontal blow"]
+        traces = [uuid.encode(), b"a private name", queries.events(db, 1)[0].reason.encode()]
         traces += [struct.pack(">d", second.lat_deg) for second in queries.seconds(db, 1)[9:]]
         for table, column in [
             ("raw_samples", "fixes"),
             ("impact_samples", "imu"),
             ("journal", "data"),
         ]:
-            traces += [blob[20:36] for (blob,) in db.execute(f"SELECT {column} FROM {table}")]
+            blobs = db.execute(f"SELECT {column} FROM {table} WHERE length({column}) >= 36")
+            traces += [blob[20:36] for (blob,) in blobs]
         before = on_disk(path)
         assert sum(trace in before for trace in traces) > 0.95 * len(traces)  # some span two pages
         deletion.delete_trip(db, 1)
