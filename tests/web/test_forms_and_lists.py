@@ -34,18 +34,18 @@ def test_an_old_page_saves_only_what_was_changed_on_it(page, phone, serve, datab
 
 
 def test_names_that_differ_in_case_are_one_driver(phone, serve, database):
-    add_trip(database, driver="Émile")
+    add_trip(database, driver="Équipe B")
     add_trip(database)
-    add_trip(database, driver="Sam")
-    add_trip(database, driver="sam", box="box2")  # as another box stored it
+    add_trip(database, driver="Driver A")
+    add_trip(database, driver="driver a", box="box2")  # as another box stored it
     url = serve()
     phone.goto(f"{url}/trips/2")
-    save(phone, "driver", "émile")
+    save(phone, "driver", "équipe b")
     phone.goto(f"{url}/compare")
     expect(phone.get_by_label("Drivers compared").locator("tbody th")).to_have_text(
-        ["Sam", "Émile"]
+        ["Driver A", "Équipe B"]
     )
-    phone.get_by_role("link", name="Sam").tap()
+    phone.get_by_role("link", name="Driver A").tap()
     expect(phone.locator(".trip-row")).to_have_count(2)
     assert phone.goto(f"{url}/trends").ok
 
