@@ -126,7 +126,7 @@ def test_gpsd_is_found_and_gives_the_receivers_fixes(gpsfake, tcp_port, tmp_path
     with gpsfake(protocol), closing(gps):
         fixes = poll_until(gps, lambda fixes: len(fixes) >= 5)
         assert (gps.health.state, gps.health.detail) == ("ok", f"gpsd at 127.0.0.1:{tcp_port}")
-    for fix in fixes:
+    for fix in fixes[1:]:  # joining between two sentences, the first may have no speed
         truth = TRACK[round((fix.lat_deg - 48) / 1e-4)]
         assert (fix.lat_deg, fix.lon_deg) == pytest.approx((truth.lat_deg, 11.5), abs=2e-6)
         assert fix.speed_mps == pytest.approx(11.1, abs=0.01)

@@ -7,6 +7,7 @@ every write and sync instead, and builds the files as a cut at any point might h
 import _sqlite3
 import ctypes as c
 import os
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -63,14 +64,18 @@ class Disk:
         vfs = library.sqlite3_vfs_find(None).contents
         originals = vfs.open, vfs.delete
         real_open, real_delete = _Open(vfs.open), _Delete(vfs.delete)
+        # The file layer is the whole process's, and an earlier test's thread may still be writing.
+        others = set(threading.enumerate()) - {threading.current_thread()}
 
         def open_(vfs, path, file, flags, out_flags):
             code = real_open(vfs, path, file, flags, out_flags)
-            if not code and path:
+            if not code and path and threading.current_thread() not in others:
                 self._watch(file, _name(path))
             return code
 
         def delete(vfs, path, sync):
+            if threading.current_thread() in others:
+                return real_delete(vfs, path, sync)
             return self._take(Step("delete", _name(path)), lambda: real_delete(vfs, path, sync))
 
         vfs.open, vfs.delete = _pointer(_Open(open_)), _pointer(_Delete(delete))

@@ -208,7 +208,11 @@ def test_the_zone_and_the_breaks_are_set_and_come_back_from_a_backup(
     assert b"break_after_min" not in new_card.read_bytes()  # or they could never be undone
 
 
-def test_a_beep_is_played_on_the_box_or_else_in_the_browser(phone, serve, database, runtime_folder):
+def test_a_beep_is_played_on_the_box_or_else_in_the_browser(
+    phone, serve, database, runtime_folder, monkeypatch
+):
+    for module in ("status", "hardware.beep_requests"):  # this box stands still between its runs
+        monkeypatch.setattr(f"edge.{module}.STALE_AFTER_S", 120)
     add_trip(database)
     phone.goto(serve() + "/settings")
     phone.get_by_label("Play: Swerve").tap()
