@@ -7,7 +7,6 @@ every write and sync instead, and builds the files as a cut at any point might h
 import _sqlite3
 import ctypes as c
 import os
-import threading
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -64,17 +63,18 @@ class Disk:
         vfs = library.sqlite3_vfs_find(None).contents
         originals = vfs.open, vfs.delete
         real_open, real_delete = _Open(vfs.open), _Delete(vfs.delete)
-        # The file layer is the whole process's, and an earlier test's thread may still be writing.
-        others = set(threading.enumerate()) - {threading.current_thread()}
+        folders = set()
 
         def open_(vfs, path, file, flags, out_flags):
             code = real_open(vfs, path, file, flags, out_flags)
-            if not code and path and threading.current_thread() not in others:
+            if not code and path:
+                folders.add(os.path.dirname(c.string_at(path)))
                 self._watch(file, _name(path))
             return code
 
         def delete(vfs, path, sync):
-            if threading.current_thread() in others:
+            # An earlier test's connection deletes its log whenever it is garbage-collected.
+            if os.path.dirname(c.string_at(path)) not in folders:
                 return real_delete(vfs, path, sync)
             return self._take(Step("delete", _name(path)), lambda: real_delete(vfs, path, sync))
 
