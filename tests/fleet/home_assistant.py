@@ -13,6 +13,7 @@ from homeassistant import bootstrap, config_entries, core, loader
 from homeassistant.setup import async_setup_component
 
 
+@core.callback  # or else it runs on a pool of threads, and prints out of order
 def show(event):
     if state := event.data["new_state"]:
         print(json.dumps(state.as_dict(), default=str), flush=True)
