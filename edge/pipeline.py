@@ -292,9 +292,10 @@ class Pipeline:
             piece = pieces.pop(0)
             trip_uuid, offset_s = tally.uuid if tally else None, self._trips.clock_offset_s
             results.impacts.append(self._impact_trace(piece, trip_uuid, offset_s))
-            self._without_trip[piece.event.time_s] = piece._replace(imu=NO_IMU.copy())
             if tally:
-                del self._without_trip[piece.event.time_s]
+                self._without_trip.pop(piece.event.time_s, None)
+            else:
+                self._without_trip[piece.event.time_s] = piece._replace(imu=NO_IMU.copy())
 
     def _adopt_impacts(self, results: Results) -> None:
         """A trip is backdated when it opens, and so takes in an impact from its first 100 m."""

@@ -1,14 +1,12 @@
 """Works out a trip's new date from what its owner typed."""
 
 import re
-from collections.abc import Sequence
 from datetime import time
 
 from edge.config.driving import DrivingSettings
 from edge.errors import EdgeError
 from edge.local_time import local, parse_utc_s, zone_named
-from edge.results import Second
-from edge.store import dating
+from edge.store import dating, queries
 from edge.store.database import Database, Row
 from edge.trips.hours import HoursTally
 
@@ -28,15 +26,11 @@ def redate(
             before = local(start_utc_s, zone)
             start = f"{start}T{before.time() if before else _NOON}"
         start_utc_s = parse_utc_s(start, zone)
-
-    def night_s(dated: Row, seconds: Sequence[Second]) -> int | None:
-        if dated["start_utc_s"] is None:
-            return None
-        hours = HoursTally(settings, dated["start_s"])
+    night_s = trip["night_s"]  # a trip that came as a summary has no seconds to count
+    if start_utc_s is not None and (seconds := queries.seconds(db, trip["id"])):
+        hours = HoursTally(settings, trip["start_s"])
         hours.time_zone = zone_name
         for second in seconds:
             hours.add(second)
-        ahead_s = dated["start_utc_s"] - dated["start_s"]
-        return hours.night_s(dated["start_s"], dated["end_s"], ahead_s)
-
+        night_s = hours.night_s(trip["start_s"], trip["end_s"], start_utc_s - trip["start_s"])
     dating.set_date(db, trip["id"], start_utc_s, zone_name, night_s)

@@ -4,11 +4,11 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from edge.cells import as_text
 from edge.store.hours import Day
 from edge.store.logbook import Entry
 
 Cell = str | float | None
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _HOURS = ("driving_h", "night_h", "standing_h")
 
 
@@ -50,11 +50,6 @@ def _csv(heads: Sequence[str], lines: Iterable[Sequence[Cell]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(heads)
-    writer.writerows([_as_text(cell) for cell in line] for line in lines)
+    writer.writerows([as_text(cell) for cell in line] for line in lines)
     content = text.getvalue()
     return content.encode("ascii" if content.isascii() else "utf-8-sig")
-
-
-def _as_text(cell: Cell) -> Cell:
-    """A leading apostrophe keeps a spreadsheet from running a name or a note as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell

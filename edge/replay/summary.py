@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from edge.cells import as_text
 from edge.files import written_whole
 from edge.results import EVENT_KINDS, SCORE_PARTS, STYLES, UNKNOWN
 from edge.store.database import Row
@@ -51,9 +52,3 @@ def _cells(recording: str, trip: Row) -> list[object]:
         trip["estimated_distance_km"],
         *(trip["score_parts"][part] for part in _LATER_PARTS),
     ]
-
-
-def as_text(cell: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from math import isnan
 from typing import BinaryIO
 
-from edge.replay.summary import as_text
+from edge.cells import as_text
 from edge.results import UNKNOWN, Results, Second
 
 HEADER = (

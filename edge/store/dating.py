@@ -1,18 +1,13 @@
 """Giving a stored trip another date or time zone, as a log with no clock or a wrong one needs."""
 
-from collections.abc import Callable, Sequence
-
 from edge.errors import EdgeError
-from edge.results import Second
 from edge.store import amendments, history, purposes, queries, rows
 from edge.store.scrubbing import update_seconds
 from edge.store.sql import Database, Row, transaction
 
-NightSeconds = Callable[[Row, Sequence[Second]], int | None]  # of a trip, as it is now dated
-
 
 def set_date(
-    db: Database, trip_id: int, start_utc_s: float | None, zone: str | None, night_s: NightSeconds
+    db: Database, trip_id: int, start_utc_s: float | None, zone: str | None, night_s: int | None
 ) -> None:
     """All that follows from the date follows this one: seconds, impacts, night and purpose."""
     with transaction(db):
@@ -22,8 +17,7 @@ def set_date(
         values: Row = {"start_utc_s": start_utc_s, "time_zone": zone}
         if values.items() <= trip.items():
             return
-        if seconds := queries.seconds(db, trip_id):
-            values["night_s"] = night_s(trip | values, seconds)
+        values["night_s"] = night_s
         with history.editing(db, "trips", trip["uuid"]):
             rows.revise(db, trip_id, values)
         if start_utc_s is not None:
