@@ -211,8 +211,8 @@ def test_the_zone_and_the_breaks_are_set_and_come_back_from_a_backup(
 def test_a_beep_is_played_on_the_box_or_else_in_the_browser(
     phone, serve, database, runtime_folder, monkeypatch
 ):
-    for module in ("status", "hardware.beep_requests"):  # this box stands still between its runs
-        monkeypatch.setattr(f"edge.{module}.STALE_AFTER_S", 120)
+    # This box stands still between its runs, and the request must wait for it.
+    monkeypatch.setattr("edge.hardware.beep_requests.STALE_AFTER_S", 120)
     add_trip(database)
     phone.goto(serve() + "/settings")
     phone.get_by_label("Play: Swerve").tap()
@@ -220,7 +220,9 @@ def test_a_beep_is_played_on_the_box_or_else_in_the_browser(
     with installed_box([hard_brake().samples], database) as box:
         box.run_until(3)
         phone.get_by_label("Play: Swerve").tap()
-        wait_for((runtime_folder / "beep").exists, "the request")
+        # Playwright lets a routed request through only while it is being called.
+        request = runtime_folder / "beep"
+        wait_for(lambda: phone.wait_for_timeout(10) or request.exists(), "the request")
         box.run_until(8)
         expect(phone.get_by_role("status")).to_have_text("Played on the box.")
     assert box.beeps == ["ready", "swerve"]
