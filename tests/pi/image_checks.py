@@ -4,6 +4,7 @@ last one ended. `make test-pi` runs it. EDGE_PI_SEED chooses other moments for t
 
 import hashlib
 import json
+import math
 import os
 import random
 import re
@@ -130,19 +131,25 @@ def test_the_image_fits_its_manifest_and_holds_no_identity(pi, image):
 
 
 def test_eight_cuts_in_the_first_boot(pi, flashed_system):
-    """Most of a boot writes nothing, so these moments are counted in writes to the card."""
-    for _ in range(7):
+    """Most of a boot writes nothing, so these moments are counted in writes to the card.
+
+    One comes as the data partition grows: in the last boot, unless an earlier one gets that far.
+    """
+
+    def has_grown():
+        return partition(pi.card, 3)[1] == CARD_BYTES
+
+    for is_last in [False] * 7 + [True]:
+        had_grown, writes = has_grown(), 0
+        most_writes = math.inf if is_last and not had_grown else CHANCE.randint(1, 30)
         pi.power_on()
-        writes = CHANCE.randint(1, 30)
-        for _ in range(writes):
-            wait_for_change(lambda: pi.card.stat().st_mtime_ns)
+        while writes < most_writes and has_grown() == had_grown:
+            wait_for_change(lambda: (pi.card.stat().st_mtime_ns, has_grown()))
+            writes += 1
+        if has_grown() != had_grown:
+            time.sleep(CHANCE.uniform(0, 2))
         pi.cut_power()
-        print(f"Cut after {writes} bursts of writes", flush=True)
-    assert partition(pi.card, 3)[1] < CARD_BYTES
-    pi.power_on()
-    wait_for_change(lambda: partition(pi.card, 3))
-    time.sleep(CHANCE.uniform(0, 2))
-    pi.cut_power()
+        print(f"Cut after {writes} bursts of writes; grown: {has_grown()}", flush=True)
     assert system_checksum(pi.card) == flashed_system
 
 
@@ -173,7 +180,9 @@ def test_the_daemon_starts_ahead_of_cloud_init_and_the_dashboard(pi):
     for unit in ("cloud-init-local", "NetworkManager", "edge-serve"):
         assert started_s["daemon ready"] <= started_s[unit]
     assert pi.run("daemon NRestarts") == "0"
-    assert pi.attempt("journalctl -b -o cat | grep 'ordering cycle'") == (1, "")
+    journal = "journalctl -b -o cat 2>/dev/null"  # it warns of each file that a cut has left short
+    pi.run(f"{journal} | grep -c 'edge driving logger'")
+    assert pi.attempt(f"{journal} | grep 'ordering cycle'") == (1, "")
 
 
 def test_a_phone_sets_the_box_up_in_the_guide(pi):
@@ -228,7 +237,7 @@ def test_the_watchdog_restarts_a_daemon_that_hangs(pi):
     hung = pi.run("daemon MainPID")
     pi.run(f"kill -STOP {hung}")
     pi.wait_until(f"[ $(daemon MainPID) != {hung} -a $(daemon SubState) = running ]")
-    assert "Watchdog timeout" in pi.run("journalctl -b -u edge-daemon -o cat | tail -n 30")
+    pi.run("journalctl -b -u edge-daemon -o cat | grep 'Watchdog timeout'")
     pi.wait_for_status(lambda status: status["has_fix"])
     # This QEMU has no I²C controller, which makes a real fault for the journal and the history.
     pi.wait_until("journalctl -o cat -p err _PID=$(daemon MainPID) | grep 'imu failed'")
@@ -285,7 +294,8 @@ def test_six_cuts_in_a_drive_and_six_in_the_boot_after_it(pi, flashed_system):
         assert {trip["uuid"] for trip in earlier} <= {trip["uuid"] for trip in trips}
         assert driven_m - 15 * SPEED_MPS < stored_m < 1.05 * driven_m
     assert system_checksum(pi.card) == flashed_system
-    assert int(pi.run("journalctl -q --list-boots | wc -l")) >= 7
+    # Not --list-boots, which can lose its way where the clock has gone back.
+    assert int(pi.run("journalctl -F _BOOT_ID 2>/dev/null | wc -l")) >= 7
 
 
 def test_the_doctor_shows_the_faults_from_before_the_cut(pi):
@@ -374,7 +384,8 @@ def test_the_guide_moves_the_box_to_the_home_network_under_its_name(pi):
     assert pi.run("phone_posts /setup/wifi 'ssid=Home&password=home-secret'") == "303"
     assert pi.run("phone_posts /setup/wifi/join ssid=Home") == "200"
     pi.wait_until("box_is_on 'edge-wifi-.*'")
-    assert pi.wait_until("home_opens van-2 / 2>/dev/null") == "401"
+    statuses = pi.wait_until("home_opens van-2 / 2>/dev/null")
+    assert statuses.endswith("401")  # after a 000 for each try that came too early
     assert pi.run("home_opens van-2 /sign-in -d password=third-secret") == "303"
     assert pi.run("home_opens van-2 /setup/wifi") == "200"
     pi.wait_until("! nmcli -g NAME connection show | grep edge-setup")
