@@ -1,6 +1,7 @@
 """How many real near-crashes and crash-test pulses the pipeline logs, with default settings.
 
-docs/crashes.md describes the two folders and how they are scored.
+Each of the two folders holds a `labels.csv`, and recordings named `clips/ID.csv.gz` or
+`pulses/FILE.csv.gz`. docs/accuracy.md says how they are scored.
 """
 
 import csv
