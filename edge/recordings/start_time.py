@@ -10,11 +10,25 @@ from edge.core.units import DAY_S
 from edge.recordings.dates import WrittenTimes
 from edge.recordings.remarks import Remarks
 
-# Year first, as in "2026-03-04 08-41-00" or "CSVLog_20260304_084100". Other orders are ambiguous.
-_IN_NAME = re.compile(
-    r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
-    r"(?:[-_ T]{1,3}([01]\d|2[0-3])[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d))?(Z?))?(?!\d)"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR, _DAY = r"(?P<year>20\d\d)", r"(?P<day>\d\d?)"
+_MONTH = (
+    r"(?<![a-z])(?P<month>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
 )
+# In numbers, only with the year first, as in "CSVLog_20260304". Other orders are ambiguous.
+_DATES_IN_NAME = (
+    rf"{_YEAR}[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d)",
+    rf"{_YEAR}[-_. ]?{_MONTH}[-_. ]{{0,2}}{_DAY}",
+    rf"{_DAY}[-_. ]{{0,2}}{_MONTH}[-_., ]{{0,2}}{_YEAR}",
+    rf"{_MONTH}[-_. ]{{0,2}}{_DAY}[-_., ]{{1,2}}{_YEAR}",
+)
+_TIME_IN_NAME = (
+    r"[-_ T]{1,3}(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
+    r"(?:[-_.:m]?(?P<second>[0-5]\d))?(?P<after>[-_ ]?[ap]m(?![a-z])|(?-i:Z))?"
+)
+# From 2011 to 2033, in seconds or their thousandths, millionths or billionths. Not in a hex code.
+_UNIX_TIME_IN_NAME = r"(?i)(?<!\d)(?<!\d[a-f])(1[3-9]\d{8})(?:\d{3}){0,3}(?![\da-f])"
 # Only such words may come first, as a firmware's or an export's date is not the recording's.
 _IN_COMMENT = re.compile(
     r"(?i)\W*+(?:\w+ (?=start))?"
@@ -40,12 +54,30 @@ class StartTime(NamedTuple):
 
 def start_times(file_name: str, first_lines: Sequence[str]) -> list[StartTime]:
     """The comment comes first, since files get renamed."""
-    found = _in_comments(first_lines)
-    if match := _IN_NAME.search(file_name):
-        year, month, day, hour, minute, second, zone = match.groups("00")
-        text = f"{year}-{month}-{day} {hour}:{minute}:{second}{zone.strip('0')}"
-        found.append(StartTime("the file's name", text, has_time=bool(match[4])))
-    return found
+    return _in_comments(first_lines) + _in_name(file_name)
+
+
+def _in_name(name: str) -> list[StartTime]:
+    """A Unix time outranks a local one, unless they are so far apart that it is a serial number."""
+    written = _date_in_name(name)
+    if not (unix := re.search(_UNIX_TIME_IN_NAME, name)):
+        return written
+    if any(abs(each.parser()(each.text) - int(unix[1])) > 2 * DAY_S for each in written):
+        return written
+    return [StartTime("the file's name", datetime.fromtimestamp(int(unix[1]), UTC).isoformat())]
+
+
+def _date_in_name(name: str) -> list[StartTime]:
+    dates = _DATES_IN_NAME if re.search(r"20\d\d", name) else ()
+    found = (re.search(rf"(?i)(?<!\d){date}(?:{_TIME_IN_NAME})?(?!\d)", name) for date in dates)
+    # The first: in "04-Mar-2026-08-12-00", the year and the time look like a date too.
+    if not (match := min(filter(None, found), key=lambda match: match.start(), default=None)):
+        return []
+    parts = match.groupdict("00") | {"after": (match["after"] or "").lstrip("-_")}
+    if parts["month"].isalpha():
+        parts["month"] = str(_MONTHS.index(parts["month"][:3].casefold()) + 1)
+    text = "{year}-{month}-{day} {hour}:{minute}:{second}{after}".format_map(parts)
+    return [StartTime("the file's name", text, has_time=bool(match["hour"]))]
 
 
 def _in_comments(lines: Sequence[str]) -> list[StartTime]:
@@ -92,6 +124,8 @@ def utc_offset_s(
         else:
             continue
         zone = "" if written.has_zone else ", which names no time zone, and was taken as UTC"
+        if written.has_zone and is_time_of_day:
+            zone = ", and the rows' time of day was taken as UTC"
         remarks.note(f"the date is from {start.where}{zone}")
         return offset_s
     return math.nan

@@ -198,3 +198,39 @@ def test_a_comment_gives_the_day_to_times_of_day(saved):
     rows = [f"08:00:{t:02},{46 + t / 9000},2" for t in range(30)]
     recording = open_recording(saved(["# Date: 2026-06-01", "time,lat,lon", *rows]))
     assert api.samples(recording).gps["utc_s"][0] == forms.START_UTC_S
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("log_1772613660", "2026-03-04 08:41"),
+        ("1772613660123-imu", "2026-03-04 08:41"),
+        ("imu1772613660123456789", "2026-03-04 08:41"),
+        ("2026-03-04 09-41-00 1772613660", "2026-03-04 08:41"),
+        ("box 1500000042 2026-03-04 08-41-00", "2026-03-04 08:41"),
+        ("trackLog-2026-Mar-04_08-41-00", "2026-03-04 08:41"),
+        ("04-MAR-2026-08-12-00", "2026-03-04 08:12"),
+        ("March 4, 2026 08.41.00 PM", "2026-03-04 20:41"),
+        ("4sept2026_0841", "2026-09-04 08:41"),
+        ("2026-Feb-30_08-41-00", None),
+        ("2026-Mar-04", None),  # the time of day is unknown
+        ("04-market-2026_0841", None),
+        ("356938035643809", None),
+        ("9f1772613660c2", None),
+    ],
+)
+def test_a_unix_time_or_a_month_in_the_name_dates_the_first_row(saved, name, start):
+    rows = [f"{t},{46 + t / 9000},2" for t in range(30)]
+    utc_s = api.samples(open_recording(saved(["time_s,lat,lon", *rows], f"{name}.csv"))).gps[
+        "utc_s"
+    ]
+    true_s = datetime.fromisoformat(f"{start}Z").timestamp() if start else np.nan
+    assert utc_s[0] == pytest.approx(true_s, abs=0.01, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", ["2026-Mar-04", "1772610060"])
+def test_a_name_gives_the_day_to_rows_with_a_time_of_day(saved, name):
+    rows = [f"08:41:{t:02},{46 + t / 9000},2" for t in range(30)]
+    recording = open_recording(saved(["time,lat,lon", *rows], f"{name}.csv"))
+    assert api.samples(recording).gps["utc_s"][0] == 1772613660
+    assert "taken as UTC" in " ".join(recording.notes)
