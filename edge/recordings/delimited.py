@@ -15,7 +15,7 @@ from edge.core.errors import EdgeError
 from edge.core.samples import Array
 from edge.recordings.files import File, OnBytesRead
 from edge.recordings.header import SPACES, Header, find_header, is_comment, split
-from edge.recordings.remarks import Remarks
+from edge.recordings.remarks import UNREAD, Remarks
 
 if TYPE_CHECKING:
     from edge.recordings.arrow_csv import TextColumn
@@ -25,7 +25,9 @@ UNREADABLE = math.inf
 ABSURD = 1e25  # as good as unreadable: not even a time in nanoseconds
 LARGEST_CELL = 1e7  # of a reading in any unit
 MAX_BAD_SHARE = 0.2
+OPEN_QUOTE = "a quote is left open"
 _FEW_BAD_ROWS = 5
+_HOPELESS_BAD_ROWS = 50_000  # with more, the rest of the file is not waited for
 _LONGEST_PADDED = 100  # bytes: one huge cell must not make all the others as large
 _COMMENT_START = re.compile(r'\n[ \t"]*[#%`/]')
 _EMPTY_CELLS = {"", "-", "--", "na", "n/a", "null", "none"}
@@ -64,6 +66,43 @@ def _count_lines(text: str) -> int:
     return np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")) + 1
 
 
+class BadRows:
+    """Counts the rows of a table that cannot be read, and refuses a table that has too many."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._first = (math.inf, "")
+
+    def add(self, line: float, fault: str) -> None:
+        self._count += 1
+        self._first = min(self._first, (line, fault))
+
+    def limit(self, good_rows: int, *, is_at_end: bool) -> None:
+        tolerated = (_FEW_BAD_ROWS if good_rows else 0) if is_at_end else _HOPELESS_BAD_ROWS
+        rows = self._count + good_rows
+        if self._count > max(tolerated, MAX_BAD_SHARE * rows):
+            line, fault = self._first
+            raise EdgeError(
+                f"{self._count} of {rows} rows cannot be read, from line {line:.0f}: {fault}"
+            )
+
+    def report(self, file_name: str, remarks: Remarks) -> None:
+        if self._count:
+            line, fault = self._first
+            remarks.skip(file_name, UNREAD, line, self._count, fault)
+
+
+def cell_fault(cell: str, header: str) -> str:
+    return f"{cell[:40]!r} under {header}"
+
+
+def width_fault(cells: int, width: int, separator: str) -> str:
+    fault = f"{cells} cells where the header has {width}"
+    if separator == "," and 1.3 * width < cells <= 2 * width:
+        fault += "; decimal commas need semicolons between the cells"
+    return fault
+
+
 class DelimitedFile:
     def __init__(self, file: File, header: Header | None = None) -> None:
         self.file = file
@@ -73,15 +112,19 @@ class DelimitedFile:
 
     def rows(self) -> Iterator[list[str]]:
         """The cells as text, to choose columns and units by. Odd rows are left out."""
+        return (row for _, _, row in self.numbered_rows())
+
+    def numbered_rows(self) -> Iterator[tuple[int, str, list[str]]]:
+        """The same, each after the number and the text of its line."""
         pieces = self.file.pieces(characters=64_000)
         lines = chain.from_iterable(self.tidy(piece).split("\n") for piece in pieces)
-        for line in islice(lines, self.header.lines, None):
+        for number, line in islice(enumerate(lines, start=1), self.header.lines, None):
             if (
                 not is_comment(line)
                 and any(row := split(line, self.separator))
                 and row != self.names
             ):
-                yield row
+                yield number, line, row
 
     def read(
         self, parsers: Mapping[int, Parser], remarks: Remarks, progress: OnBytesRead | None = None
@@ -98,7 +141,7 @@ class DelimitedFile:
             while (chunk := ahead.result()) is not None:
                 ahead = thread.submit(next, chunks, None)
                 yield chunk
-        rows.report(remarks)
+        rows.bad.report(self.file.label.name, remarks)
 
     def _chunks(self, rows: "_Pass", progress: OnBytesRead | None) -> Iterator[Array]:
         lines_before = 0
@@ -109,8 +152,8 @@ class DelimitedFile:
             lines_before += len(numbers)
             if above < len(numbers):
                 yield from rows.parse(text.split("\n", above)[-1], numbers[above:])
-            rows.limit_bad_rows(tolerated=50_000)
-        rows.limit_bad_rows(tolerated=_FEW_BAD_ROWS if rows.good_rows else 0)
+            rows.bad.limit(rows.good_rows, is_at_end=False)
+        rows.bad.limit(rows.good_rows, is_at_end=True)
 
     def tidy(self, text: str) -> str:
         if self.header.separator == SPACES:
@@ -124,15 +167,14 @@ class _Pass:
     """One pass through a table."""
 
     def __init__(self, table: DelimitedFile, parsers: Mapping[int, Parser]) -> None:
-        self._table, self._separator = table, table.separator
+        self._separator = table.separator
         self._parsers = list(parsers.values())
         self._names = [table.tidy(table.names[column]) for column in parsers]
         self._columns, self._width = list(parsers), len(table.names)
         # Which columns hold nothing but numbers, so that pyarrow can do without our parser.
         self._bare = [parser is parse_number for parser in self._parsers]
         self._usual_widths: set[int] = set()
-        self.good_rows = self._bad_rows = 0
-        self._first_fault = (math.inf, "")
+        self.good_rows, self.bad = 0, BadRows()
 
     def parse(self, text: str, numbers: Array) -> Iterator[Array]:
         for stretch, its_numbers in self._stretches(text, numbers):
@@ -153,19 +195,6 @@ class _Pass:
                 self._columns, self._width = layout
             if part := lines[header + 1 : end]:
                 yield "\n".join(part), numbers[header + 1 : end]
-
-    def limit_bad_rows(self, tolerated: int) -> None:
-        rows = self._bad_rows + self.good_rows
-        if self._bad_rows > max(tolerated, MAX_BAD_SHARE * rows):
-            line, fault = self._first_fault
-            raise EdgeError(
-                f"{self._bad_rows} of {rows} rows cannot be read, from line {line:.0f}: {fault}"
-            )
-
-    def report(self, remarks: Remarks) -> None:
-        if self._bad_rows:
-            name, (line, fault) = self._table.file.label.name, self._first_fault
-            remarks.skip(name, "that could not be read", line, self._bad_rows, fault)
 
     def _layout(self, line: str) -> tuple[list[int], int] | None:
         cells = split(line.lstrip("\ufeff#/% "), self._separator)
@@ -220,7 +249,7 @@ class _Pass:
             at = int(np.argmax(absurd[i]))
             if any(cells):
                 cell = "".join(cells[self._columns[at] :][:1])
-                self._skip(rows[i, -1], f"{cell[:40]!r} under {self._names[at]}")
+                self.bad.add(rows[i, -1], cell_fault(cell, self._names[at]))
         return np.compress(~bad, rows, axis=0)
 
     def _whole_rows(self, lines: list[str], numbers: Array) -> tuple[list[str], Array]:
@@ -236,24 +265,17 @@ class _Pass:
             if not line[:1].isdigit() and (is_comment(line) or not line.strip(separator + ' "\0')):
                 continue
             if line.count('"') % 2:
-                self._skip(numbers[i], "a quote is left open")
+                self.bad.add(numbers[i], OPEN_QUOTE)
                 continue
             if fewest <= count <= width and '"' not in line:
                 line += separator * (width - count)
             else:
                 cells = split(line, separator)
                 if len(cells) < fewest or any(cells[width:]):
-                    fault = f"{len(cells)} cells where the header has {width}"
-                    if separator == "," and 1.3 * width < len(cells) <= 2 * width:
-                        fault += "; decimal commas need semicolons between the cells"
-                    self._skip(numbers[i], fault)
+                    self.bad.add(numbers[i], width_fault(len(cells), width, separator))
                     continue
                 cells = cells[:width] + [""] * (width - len(cells))
                 line = separator.join(['"' + cell.replace('"', "") + '"' for cell in cells])
             whole.append(line)
             kept.append(i)
         return whole, numbers[kept]
-
-    def _skip(self, line: float, fault: str) -> None:
-        self._bad_rows += 1
-        self._first_fault = min(self._first_fault, (line, fault))

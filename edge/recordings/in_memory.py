@@ -11,7 +11,7 @@ from edge.core.samples import Array, Fix
 from edge.core.streams import GPS_FIELDS
 from edge.recordings.delimited import ABSURD, Parser, parse_number
 from edge.recordings.files import OnBytesRead
-from edge.recordings.remarks import Remarks
+from edge.recordings.remarks import UNREAD, Remarks
 
 IMU_FIELDS = ("time_s", "ax_mps2", "ay_mps2", "az_mps2", "gx_rps", "gy_rps", "gz_rps")
 _FIX_FIELDS = Fix._fields[:GPS_FIELDS]
@@ -20,15 +20,18 @@ _ROWS_AT_A_TIME = 20_000
 
 
 class ArrayRows:
-    """Stands in for a delimited file. A row's "line" is its index."""
+    """Stands in for a delimited file. Unless the rows came from a file's `lines`, a row's "line"
+    is its index."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, name: str = "the table", lines: Array | None = None) -> None:
         columns = _columns(data)
         self.names, self._columns = list(columns), list(columns.values())
         if not columns or any(
             c.ndim != 1 or len(c) != len(self._columns[0]) for c in self._columns
         ):
             raise EdgeError("a table needs columns of one length, with one value in each cell")
+        self._name = name
+        self._lines = np.arange(len(self._columns[0])) if lines is None else lines
 
     def rows(self) -> Iterator[list[str]]:
         return ([_text(cell) for cell in row] for row in zip(*self._columns, strict=True))
@@ -39,9 +42,9 @@ class ArrayRows:
         for first in range(0, len(self._columns[0]), _ROWS_AT_A_TIME):
             part = slice(first, first + _ROWS_AT_A_TIME)
             values = [_numbers(self._columns[at][part], parse) for at, parse in parsers.items()]
-            rows = np.column_stack([*values, first + np.arange(len(values[0]))])
+            rows = np.column_stack([*values, self._lines[part]])
             bad = np.isnan(rows[:, 0]) | (np.abs(rows) > ABSURD).any(axis=1)
-            remarks.skip_rows("the table", "that could not be read", rows[bad])
+            remarks.skip_rows(self._name, UNREAD, rows[bad])
             if not bad.all():
                 yield rows[~bad]
 

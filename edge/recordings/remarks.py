@@ -6,6 +6,7 @@ from typing import NamedTuple
 from edge.core.samples import Array
 from edge.core.wording import count
 
+UNREAD = "that could not be read"
 LATE = "whose time repeats or steps back"
 
 

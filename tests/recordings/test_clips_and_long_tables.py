@@ -125,3 +125,46 @@ def test_a_position_in_numbered_values_is_named_and_can_be_mapped(saved):
     assert "may be a position: GPS x, GPS y" in " ".join(open_recording(saved(lines)).notes)
     mapped = open_recording(saved(lines), ["lat=GPS x", "lon=GPS y"])
     assert api.samples(mapped).gps["lat_deg"][0] == 46
+
+
+def long_lines():
+    """Second `t` begins at line 2 + 5 t."""
+    lines = ["time_s,signal,value,unit"]
+    for t in range(40):
+        lines += [f"{t},lat,{46 + t / 9000},deg", f"{t},lon,2,deg", f"{t},speed,44.5,km/h"]
+        lines += [f"{t},rpm,2000", f"{t},status,OK"]
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("line", "row", "fault"),
+    [
+        (54, "10,speed,4x.5,km/h", "'4x.5' under speed (km/h)"),
+        (55, "10,rpm,NO DATA", "'NO DATA' under rpm"),
+        (54, "1o,speed,44.5,km/h", "'1o' under time_s"),
+        (54, "10,speed,4", "3 cells where the header has 4"),
+        (54, "10,speed,410,speed,44.5,km/h", "6 cells where the header has 4"),
+        (55, '10,rpm,"20', "a quote is left open"),
+    ],
+)
+def test_a_garbled_reading_is_skipped_and_its_line_named(saved, line, row, fault):
+    lines = long_lines()
+    assert open_recording(saved(lines)).skips == []
+    lines[line - 1] = row
+    recording = open_recording(saved(lines))
+    (note,) = recording.skips
+    assert f"1 row of saved.csv that could not be read, at line {line} ({fault}" in note
+    assert api.samples(recording).gps["speed_mps"] * 3.6 == pytest.approx([44.5] * 40)
+
+
+def test_an_impossible_reading_is_named_by_its_line_in_the_file(saved):
+    lines = long_lines()
+    lines[51] = "10,lat,460,deg"
+    (note,) = open_recording(saved(lines)).skips
+    assert note.endswith("of saved.csv with a missing or impossible value, at line 52")
+
+
+def test_many_garbled_readings_are_refused(saved):
+    lines = [line.replace(",2,", ",?,").replace("44.5", "?") for line in long_lines()]
+    with pytest.raises(api.EdgeError, match="80 of 200 rows cannot be read, from line 3: '\\?'"):
+        open_recording(saved(lines))

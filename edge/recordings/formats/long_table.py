@@ -4,10 +4,11 @@ A row has the time, the reading's name, and its value or its x, y and z. It may 
 the newest position too. The readings are turned into columns, and then read like any table.
 """
 
+import functools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,12 +20,21 @@ from edge.core.samples import Array
 from edge.core.units import DAY_S
 from edge.recordings.columns import DECLARED, MAPPED, Column, Mapping, is_known, recognise
 from edge.recordings.dates import WrittenTimes
-from edge.recordings.delimited import MAX_BAD_SHARE, DelimitedFile, parse_number
+from edge.recordings.delimited import (
+    ABSURD,
+    OPEN_QUOTE,
+    BadRows,
+    DelimitedFile,
+    cell_fault,
+    parse_number,
+    width_fault,
+)
 from edge.recordings.files import File
 from edge.recordings.header import find_header
 from edge.recordings.header_words import may_be
 from edge.recordings.in_memory import ArrayRows
 from edge.recordings.loading import Intake, parse_in_thousands, parse_optional
+from edge.recordings.remarks import UNREAD
 from edge.recordings.sensor_table import SensorTable
 
 # In order of preference.
@@ -36,9 +46,11 @@ _UNITS = ("units", "unit")
 _HINT = re.compile("(?i)" + "|".join(_NAMES + _NAMES_TOO))
 _HOW_TO_NAME = "name the car's speed as in --column 'obd_speed=NAME (km/h):km/h'"
 _GPS = ("lat", "lon", "speed", "course", "accuracy")
+_IMU = ("accel", "gyro")
 
 
 class _Layout(NamedTuple):
+    text: DelimitedFile
     table: SensorTable
     times: list[Column]  # the first gives the order
     name_at: int
@@ -54,6 +66,7 @@ class _Layout(NamedTuple):
 class _Series(NamedTuple):
     time_s: Array
     values: Array
+    lines: Array
 
 
 def is_long_table(file: File) -> bool:
@@ -69,7 +82,7 @@ def open_long_table(file: File, intake: Intake) -> list[SensorTable]:
     headers = list(series)
     known = recognise(headers, "", [m for m in intake.mappings if m.name != "time"])
     of_gps = {c.header: c.quantity for c in known if c.quantity in _GPS}
-    of_imu = [c.header for c in known if c.quantity in ("accel", "gyro")]
+    of_imu = [c.header for c in known if c.quantity in _IMU]
     of_car = [c.header for c in known if c.quantity in DECLARED]
     if not (of_gps or of_imu or of_car):
         found = ", ".join(map(repr, headers[:30])) or "its rows"
@@ -89,11 +102,13 @@ def open_long_table(file: File, intake: Intake) -> list[SensorTable]:
     # The GPS's values come in rows of their own, and are held so that they make whole fixes.
     for names, is_held in ((list(of_gps), True), (of_imu, False), (of_car, False)):
         if names:
-            times_s = np.unique(np.concatenate([series[name].time_s for name in names]))
+            every = _Series(*np.hstack([series[name] for name in names]))
+            times_s, firsts = np.unique(every.time_s, return_index=True)
             columns = _time_columns(layout, times_s, stamps)
             for name in names + doubtful * (not tables):
                 columns[name] = _at(series[name], times_s, is_held)
-            tables.append(SensorTable(file.label.name, ArrayRows(columns), intake.mappings))
+            rows = ArrayRows(columns, file.label.name, every.lines[firsts])
+            tables.append(SensorTable(file.label.name, rows, intake.mappings))
             tables[-1].format = "car-scanner" if layout.is_car_scanner else "long-csv"
     return tables
 
@@ -102,7 +117,8 @@ def _layout(file: File, mappings: Sequence[Mapping]) -> _Layout | None:
     """None for a table that has a column for each reading."""
     words = _NAMES + _NAMES_TOO + _VALUES
     header = find_header(file.head(), lambda name: _word(name) in words or is_known(name))
-    table = SensorTable(file.label.name, DelimitedFile(file, header), mappings)
+    text = DelimitedFile(file, header)
+    table = SensorTable(file.label.name, text, mappings)
     at = {_word(name): at for at, name in enumerate(table.headers)}
     name_at, value_at, unit_at = (
         next((at[word] for word in words if word in at), None)
@@ -115,7 +131,7 @@ def _layout(file: File, mappings: Sequence[Mapping]) -> _Layout | None:
         return None
     beside = [column for column in table.columns if column.quantity in _GPS]
     times.sort(key=lambda column: (column.rank != MAPPED, -len(set(table.cells(column)))))
-    layout = _Layout(table, times, name_at, values_at, unit_at, beside)
+    layout = _Layout(text, table, times, name_at, values_at, unit_at, beside)
     names = {name for row in table.first_rows for name, _ in _named_cells(layout, row)}
     is_long = layout.is_car_scanner or not beside or any(map(is_known, names))
     return layout if is_long and not table.holds(*DECLARED) else None
@@ -139,40 +155,82 @@ def _named_cells(layout: _Layout, row: list[str]) -> list[tuple[str, str]]:
 
 def _readings(layout: _Layout, intake: Intake) -> tuple[dict[str, _Series], dict[float, list[str]]]:
     """Each reading's values by header, and the cells in which each time was written."""
-    table, clock = layout.table, layout.times[0]
-    is_written = any(":" in cell for cell in table.cells(clock))
-    written = WrittenTimes(table.all_cells(clock), clock.header) if is_written else None
-    readings: defaultdict[str, dict[float, float]] = defaultdict(dict)
+    mappings = [mapping for mapping in intake.mappings if mapping.name != "time"]
+
+    @functools.cache
+    def quantity_of(name: str) -> str:
+        return next((column.quantity for column in recognise([name], "", mappings)), "")
+
+    readings: defaultdict[str, dict[float, tuple[float, int]]] = defaultdict(dict)
     stamps: dict[float, list[str]] = {}
-    quantities: dict[str, str] = {}
-    rows = bad_rows = days = 0
-    last_s = 0.0
-    for row in table.rows():
-        rows += 1
-        row = row + [""] * (len(table.headers) - len(row))
+    has_stamps = _is_written(layout) or len(layout.times) > 1
+    bad, good_rows = BadRows(), 0
+    for line, time_s, row in _timed_rows(layout, bad):
+        values = {}
+        beside = [(column.header, row[column.at]) for column in layout.beside]
+        for name, cell in _named_cells(layout, row) + beside:
+            quantity, value = quantity_of(name), parse_number(cell)
+            if quantity in DECLARED and not math.isnan(value):
+                # As in any table, no number of these costs the file its fixes or IMU samples.
+                if math.isnan(value := parse_optional(quantity, cell)):
+                    intake.remarks.skip(layout.table.name, UNREAD, line, 1, cell_fault(cell, name))
+            elif abs(value) > ABSURD and quantity in _GPS + _IMU:
+                bad.add(line, cell_fault(cell, name))
+                break
+            if math.isfinite(value):
+                values[name] = value
+        else:
+            good_rows += 1
+            for name, value in values.items():
+                readings[name][time_s] = value, line
+            if has_stamps:
+                stamps.setdefault(time_s, [row[column.at] for column in layout.times])
+    bad.limit(good_rows, is_at_end=True)
+    bad.report(layout.table.name, intake.remarks)
+    # One reading alone is a garbled name, which must not stand in for the true one.
+    return {
+        name: _Series(*np.array([(time_s, *own[time_s]) for time_s in sorted(own)]).T)
+        for name, own in readings.items()
+        if len(own) > 1
+    }, stamps
+
+
+def _is_written(layout: _Layout) -> bool:
+    return any(":" in cell for cell in layout.table.cells(layout.times[0]))
+
+
+def _timed_rows(layout: _Layout, bad: BadRows) -> Iterator[tuple[int, float, list[str]]]:
+    """Each row after its line and its time."""
+    table, clock = layout.table, layout.times[0]
+    written = WrittenTimes(table.all_cells(clock), clock.header) if _is_written(layout) else None
+    days, last_s, is_first = 0, 0.0, True
+    for line, row in _whole_rows(layout, bad):
         time_s = written(row[clock.at]) if written else _number(row[clock.at], last_s)
         if not math.isfinite(time_s):
-            bad_rows += 1
+            bad.add(line, cell_fault(row[clock.at], clock.header))
             continue
-        if (written or layout.is_car_scanner) and last_s < DAY_S:  # a time of day, past midnight
-            days += round((last_s - time_s) / DAY_S) * (rows > bad_rows + 1 and time_s < DAY_S)
-        last_s, time_s = time_s, time_s + days * DAY_S
-        if written or len(layout.times) > 1:
-            stamps.setdefault(time_s, [row[column.at] for column in layout.times])
-        for name, cell in _named_cells(layout, row) + [
-            (c.header, row[c.at]) for c in layout.beside
-        ]:
-            if name not in quantities:
-                quantities[name] = next((c.quantity for c in recognise([name], "", ())), "")
-            if math.isfinite(number := parse_optional(quantities[name], cell)):
-                readings[name][time_s] = number
-    if bad_rows > MAX_BAD_SHARE * rows:
-        raise EdgeError(f"{bad_rows} of {rows} rows have no time in {clock.header}")
-    if bad_rows:
-        intake.remarks.note(f"{bad_rows} rows without a time in {clock.header} were left out")
-    # One reading alone is a garbled name, which must not stand in for the true one.
-    many = {name: values for name, values in readings.items() if len(values) > 1}
-    return {name: _Series(*np.array(sorted(v.items())).T) for name, v in many.items()}, stamps
+        if (written or layout.is_car_scanner) and max(last_s, time_s) < DAY_S and not is_first:
+            days += round((last_s - time_s) / DAY_S)  # a time of day, past midnight
+        last_s, is_first = time_s, False
+        yield line, time_s + days * DAY_S, row
+
+
+def _whole_rows(layout: _Layout, bad: BadRows) -> Iterator[tuple[int, list[str]]]:
+    """Each row after its line, but for those that are torn or run together."""
+    width = len(layout.table.headers)
+    # A reading may leave off the cells that it has no use for. A torn row is shorter than its last.
+    last_widths: dict[str, int] = {}
+    for line, text, cells in layout.text.numbered_rows():
+        row = cells + [""] * (width - len(cells))
+        name = row[layout.name_at]
+        fewest = last_widths.get(name, min(layout.values_at.values()) + 1)
+        last_widths[name] = min(len(cells), width)
+        if text.count('"') % 2:
+            bad.add(line, OPEN_QUOTE)
+        elif len(cells) < fewest or any(cells[width:]):
+            bad.add(line, width_fault(len(cells), width, layout.text.separator))
+        else:
+            yield line, row
 
 
 def _number(cell: str, last: float) -> float:
@@ -195,7 +253,7 @@ def _nearest(series: _Series, times_s: Array) -> _Series:
     """The values at other times, where there is one within a step or two."""
     at = _index_of_nearest(times_s, among_s=series.time_s)
     is_near = abs(series.time_s[at] - times_s) <= 2 * np.median(np.diff(series.time_s))
-    return _Series(times_s, np.where(is_near, series.values[at], np.nan))
+    return _Series(times_s, np.where(is_near, series.values[at], np.nan), series.lines[at])
 
 
 def _moved_to(series: _Series, times_s: Array) -> _Series:
