@@ -34,31 +34,34 @@ def run(args: argparse.Namespace) -> int:
         raise EdgeError(f"{problems[0]}; to judge by rules alone, add --no-models")
     database = config.storage.database
     with reading(database, with_private=True) as db:
-        named = [queries.find_trip(db, reference) for reference in dict.fromkeys(args.trips)]
-        trips = named or queries.list_trips(db, which)[::-1]
-    # An older release stored no range of steering. One pass stores them, so that the next can
-    # hold each trip against the others.
-    older = [trip for trip in trips if trip["score_version"] < SCORE_VERSION]
+        named = [queries.find_trip(db, reference)["id"] for reference in args.trips]
+        trips = list(dict.fromkeys(named)) or queries.trip_ids(db, which)
+        # An older release stored no range of steering. One pass stores them, so that the next can
+        # hold each trip against the others.
+        rows = queries.each_trip(db, trips)
+        older = [trip["id"] for trip in rows if trip["score_version"] < SCORE_VERSION]
+    first_verdicts = {}
     if older and len(trips) > 1:
         with ProgressBar("learning") as progress:
-            for _ in rejudge(database, older, config.driving, workers):
+            for before, _, _ in rejudge(database, older, config.driving, workers):
+                first_verdicts[before["id"]] = _verdicts(before)
                 progress.advance(1 / len(older))
-    left = 0
+    left = len(trips)
     with ProgressBar("judging") as progress:
         for before, after, problem in rejudge(database, trips, config.driving, workers):
             progress.advance(1 / len(trips))
             if after:
-                progress.say(f"Trip {before['id']}: {_changes(before, after)}")
+                old = first_verdicts.get(before["id"]) or _verdicts(before)
+                progress.say(f"Trip {before['id']}: {_changes(old, _verdicts(after))}")
+                left -= 1
             else:
                 progress.warn(f"edge rejudge: {problem}")
-                left += 1
     print(f"Judged {len(trips) - left} of {len(trips)} again.")
     # Among all trips, old ones without samples are to be expected.
     return 1 if left and (args.trips or left == len(trips)) else 0
 
 
-def _changes(before: Row, after: Row) -> str:
-    old, new = _verdicts(before), _verdicts(after)
+def _changes(old: Row, new: Row) -> str:
     changes = [f"{name} {old[name]} -> {new[name]}" for name in old if old[name] != new[name]]
     return ", ".join(changes) or "the same verdict"
 

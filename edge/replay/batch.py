@@ -52,7 +52,7 @@ def replay(
         jobs = _jobs(request, scratch)
         is_parallel = min(request.workers, len(jobs)) > 1
         work = functools.partial(run_job, advance=lambda share: advance(share / len(jobs)))
-        finished = in_order(run_job if is_parallel else work, jobs, request.workers)
+        finished = in_order(run_job if is_parallel else work, jobs, request.workers, len(jobs))
         together = request.database or (scratch / "all.db" if request.report else None)
         db = None
         uuids: list[str] = []

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from edge.store import edits, logbook, queries, raw
 from edge.store.database import Row, reading, writing
 from edge.store.drivers import current, trip_amplitudes
 
+_AHEAD_PER_WORKER = 4  # each judgement that waits to be stored holds all its seconds
+
 
 class Rejudged(NamedTuple):
     before: Row
@@ -38,16 +41,16 @@ class _Judgement(NamedTuple):
 
 
 def rejudge(
-    database: Path, trips: Sequence[Row], settings: DrivingSettings, workers: int
+    database: Path, trip_ids: Sequence[int], settings: DrivingSettings, workers: int
 ) -> Iterator[Rejudged]:
     """Each trip changes whole or not at all. One that cannot be judged stays as it was."""
     with reading(database) as db:
         drivers = current(db)
     roster = Roster.from_profiles(drivers) if drivers else None
     work = functools.partial(_try_to_judge, database, settings, roster)
-    jobs = list(zip(trips, _baselines(database, trips), strict=True))
-    with closing(in_order(work, jobs, workers)) as judgements:
-        for trip, judgement in zip(trips, judgements, strict=True):
+    jobs, same_jobs = tee(_jobs(database, trip_ids))
+    with closing(in_order(work, jobs, workers, _AHEAD_PER_WORKER * workers)) as judgements:
+        for judgement, (trip, _) in zip(judgements, same_jobs, strict=True):
             if isinstance(judgement, str):
                 yield Rejudged(trip, None, judgement)
                 continue
@@ -57,15 +60,20 @@ def rejudge(
             yield Rejudged(trip, after)
 
 
-def _baselines(database: Path, trips: Sequence[Row]) -> Iterator[Baselines]:
-    """For each trip, from its vehicle's other trips as they are before any is changed."""
+def _jobs(database: Path, trip_ids: Sequence[int]) -> Iterator[tuple[Row, Baselines]]:
+    """Each trip, with baselines from its vehicle's other trips as they are before any is changed.
+
+    Rows are read a batch at a time, as a fleet's would not fit in a box's memory.
+    """
     with reading(database) as db:
-        amplitudes = {
-            box_id: trip_amplitudes(db, box_id) for box_id in {trip["box_id"] for trip in trips}
-        }
-    for trip in trips:
-        others = (own for number, own in amplitudes[trip["box_id"]].items() if number != trip["id"])
-        yield Baselines.learn(others, known_driver=trip["user_driver"])
+        amplitudes = {box_id: trip_amplitudes(db, box_id) for box_id in queries.vehicle_by_box(db)}
+    for batch in queries.in_batches(trip_ids):
+        with reading(database, with_private=True) as db:
+            trips = list(queries.each_trip(db, batch))
+        for trip in trips:
+            by_id = amplitudes.get(trip["box_id"], {})
+            others = (own for number, own in by_id.items() if number != trip["id"])
+            yield trip, Baselines.learn(others, known_driver=trip["user_driver"])
 
 
 def _try_to_judge(

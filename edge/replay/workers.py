@@ -1,8 +1,9 @@
 """Running jobs on all cores."""
 
-import functools
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from itertools import chain, islice
 from typing import TypeVar
 
 from edge.core.errors import EdgeError
@@ -17,18 +18,26 @@ def core_count() -> int:
 
 
 def in_order(
-    work: Callable[[_Job], _Result], jobs: Sequence[_Job], workers: int
+    work: Callable[[_Job], _Result], jobs: Iterable[_Job], workers: int, most_ahead: int
 ) -> Generator[_Result, None, None]:
-    """Like `map`. With one worker or one job, it all happens in this process."""
-    workers = min(workers, len(jobs))
+    """Like `map`. With one worker or one job, it all happens in this process.
+
+    Jobs are taken only `most_ahead` of the caller, so that results do not pile up in memory.
+    """
+    jobs = iter(jobs)
+    first_jobs = list(islice(jobs, most_ahead))
+    workers = min(workers, len(first_jobs))
     if workers < 2:
-        yield from map(work, jobs)
+        yield from map(work, chain(first_jobs, jobs))
         return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers, initializer=_end_with_the_parent)
     try:
-        yield from pool.map(functools.partial(_until_interrupted, work), jobs)
+        under_way = deque(pool.submit(_until_interrupted, work, job) for job in first_jobs)
+        while under_way:
+            yield under_way.popleft().result()
+            under_way.extend(pool.submit(_until_interrupted, work, job) for job in islice(jobs, 1))
     except BrokenProcessPool:
         raise EdgeError("a worker was killed, perhaps for memory; try fewer --jobs") from None
     finally:

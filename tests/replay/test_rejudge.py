@@ -1,6 +1,10 @@
+import tracemalloc
+
 import pytest
 
+from edge.store import queries
 from edge.store.database import writing
+from edge.store.sql import insert, select, transaction
 
 
 @pytest.fixture
@@ -42,3 +46,24 @@ def test_a_trip_without_its_samples_stays_as_it_was(replay, database):
     replay("edge", "rejudge", "--db", database, code=1)
     assert "lost raw samples" in replay.errors
     assert stored(replay, database) == before
+
+
+def test_memory_does_not_grow_with_the_rows_of_many_trips(replay, database, monkeypatch):
+    monkeypatch.setattr("edge.store.queries._TRIPS_IN_A_BATCH", 10)
+
+    def peak_bytes(trips):
+        with writing(database) as db:
+            (first,) = select(db, "SELECT * FROM trips LIMIT 1")
+            kept = [column["name"] for column in select(db, "PRAGMA table_info(trips)")]
+            with transaction(db):
+                for n in range(queries.count_trips(db) + 1, trips + 1):
+                    own = {"id": n, "uuid": str(n), "raw_pruned": 1, "recording": "x" * 50_000}
+                    insert(db, "trips", {name: first[name] for name in kept} | own)
+        tracemalloc.start()
+        try:
+            assert f"1 of {trips}" in replay("edge", "rejudge", "--db", database, "--jobs", 1)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(80) + 2_000_000 > peak_bytes(240)  # the further rows hold 8 MB

@@ -37,7 +37,7 @@ def name_driver(path, name):
 
 def judge(path, brake_g):
     settings = DrivingSettings(use_models=False, log=Levels(brake_g=brake_g))
-    (result,) = rejudge(path, stored(path), settings, 1)
+    (result,) = rejudge(path, [trip["id"] for trip in stored(path)], settings, 1)
     return result.after
 
 
