@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from edge.logbook import TripRow
 
+LONGEST_CUT_S = 300  # for a box that lost power on the move to start again and find the sky
+
 
 class Split(NamedTuple):
     """A stop at which a new journey begins."""
@@ -36,6 +38,21 @@ def link_to(trip: TripRow) -> str:
 
 def continues(trip: TripRow, before: TripRow | None) -> bool:
     return bool(trip["joined_to"] and before and trip["joined_to"] == link_to(before))
+
+
+def follows_a_cut(trip: TripRow, before: TripRow | None) -> bool:
+    """Whether they are one drive, parted only by a loss of power. Undated, they may be."""
+    if before is None or before["state"] != "power_lost":
+        return False
+    cut_utc_s, start_utc_s = end_utc_s(before), trip["start_utc_s"]
+    return cut_utc_s is None or start_utc_s is None or start_utc_s - cut_utc_s < LONGEST_CUT_S
+
+
+def end_utc_s(trip: TripRow) -> float | None:
+    start_utc_s: float | None = trip["start_utc_s"]
+    if start_utc_s is None or None in (trip["start_s"], trip["end_s"]):
+        return None
+    return start_utc_s + float(trip["end_s"] - trip["start_s"])
 
 
 def journeys_of(trips: Sequence[TripRow | None]) -> list[list[TripRow]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from edge.core.geo import distance_m
 from edge.core.units import M_PER_DEG, RAD_PER_DEG
 from edge.logbook import TripRow
-from edge.logbook.journeys import journeys_of
+from edge.logbook.journeys import follows_a_cut, journeys_of, link_to
 from edge.logbook.places import Place, Places
 from edge.logbook.rules import HIDE_ALL, Rule, covers, is_for, purpose_between, ranked
 
@@ -99,10 +99,16 @@ def derive(
 ) -> Iterator[Derived | None]:
     """For one box's trips in order. None stands for a private trip that was deleted."""
     rules = ranked(rules)
-    alone = [
-        _together([_alone(journey, rules, places) for journey in journeys])
-        for journeys in journeys_of(trips)
-    ]
+    alone = _each_alone(trips, rules, places)
+    # A drive that a loss of power has parted keeps its lines in the logbook, but is hidden whole.
+    if (drives := _joined_at_cuts(trips)) != trips:
+        alone = [
+            own._replace(
+                is_private=own.is_private or drive.is_private,
+                may_be_private=own.may_be_private or drive.may_be_private,
+            )
+            for own, drive in zip(alone, _each_alone(drives, rules, places), strict=True)
+        ]
     for at, (trip, own) in enumerate(zip(trips, alone, strict=True)):
         if trip is None:
             yield None
@@ -122,6 +128,23 @@ def derive(
                 end and not own.end_is_no_secret,
                 own.later_purposes,
             )
+
+
+def _each_alone(trips: Sequence[TripRow | None], rules: list[Rule], places: Places) -> list[_Alone]:
+    return [
+        _together([_alone(journey, rules, places) for journey in journeys])
+        for journeys in journeys_of(trips)
+    ]
+
+
+def _joined_at_cuts(trips: Sequence[TripRow | None]) -> list[TripRow | None]:
+    """But for those that came over the link, whose box has hidden what had to be."""
+    return [
+        {**trip, "joined_to": link_to(before)}
+        if trip and before and trip["withheld"] is None and follows_a_cut(trip, before)
+        else trip
+        for before, trip in zip([None, *trips], trips, strict=False)
+    ]
 
 
 def _together(journeys: list[_Alone]) -> _Alone:

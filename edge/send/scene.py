@@ -16,6 +16,7 @@ from edge.core import identity, reasons, wording
 from edge.core.geo import distance_m
 from edge.core.local_time import local, zone_named
 from edge.core.units import DAY_S, KMH_PER_MPH
+from edge.logbook.journeys import LONGEST_CUT_S, end_utc_s
 from edge.logbook.places import Places
 from edge.logbook.privacy import may_drive_somewhere_private
 from edge.send.box_report import BoxReport, reports_at_home
@@ -27,6 +28,7 @@ from edge.store.sending import Key, TripSecond
 _TIMESYNC = Path("/run/systemd/timesync")
 _TIME_FORMAT = "%a %d %b %Y %H:%M:%S %Z"
 _SAME_SPOT_M = 40.0  # from where the vehicle has parked before
+_GOES_ON_S = LONGEST_CUT_S + 120  # a trip opens only once the vehicle has gone some way
 
 
 class Scene:
@@ -117,17 +119,24 @@ class Scene:
         return self._tracks[trip["id"]]
 
     @functools.cached_property
-    def unsettled_trip(self) -> Row | None:
-        """The one that is open, if where it ends may yet make it private."""
-        for trip in queries.open_trips(self.db):
-            if may_drive_somewhere_private(trip, queries.all_rules(self.db)):
-                return trip
-        return None
+    def unsettled_trips(self) -> list[Row]:
+        """The last drive's, newest first, while where it ends may yet make it private."""
+        trips, rules = sending.last_drive(self.db), queries.all_rules(self.db)
+        may_be_private = any(may_drive_somewhere_private(trip, rules) for trip in trips)
+        return trips if may_be_private and self._may_go_on(trips[0]) else []
+
+    def _may_go_on(self, trip: Row) -> bool:
+        """A clock that is not set yet is behind, and so only makes the wait longer."""
+        if trip["journal_key"]:
+            return True
+        was_cut = trip["state"] == "power_lost" or trip["boot_id"] != identity.boot_id()
+        ended_utc_s = end_utc_s(trip)
+        return was_cut and ended_utc_s is not None and self.now_utc_s < ended_utc_s + _GOES_ON_S
 
     def trip_that_parked_here(self, trip: Row) -> str | None:
         """The UUID of an earlier one that ended where this one stands."""
         end = trip["end_lat_deg"], trip["end_lon_deg"]
-        if trip["state"] != "standing" or None in end:
+        if trip["state"] not in ("standing", "parked") or None in end:
             return None
         ends = sending.ends_before(self.db, trip).items()
         return next((uuid for uuid, spot in ends if distance_m(*end, *spot) < _SAME_SPOT_M), None)

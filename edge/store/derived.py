@@ -17,7 +17,7 @@ from edge.store.history import SET_ZONE
 from edge.store.sql import Database, Row, scalar, select, update
 
 _INPUTS = (
-    *("box_id", "sort_utc_s", "state", "start_utc_s", "time_zone", "user_zone"),
+    *("box_id", "sort_utc_s", "state", "start_utc_s", "end_s", "time_zone", "user_zone"),
     *("start_lat_deg", "start_lon_deg", "end_lat_deg", "end_lon_deg"),
     *("previous_trip_id", "moved_unrecorded", "summary_only", "box_purpose"),
     *("user_purpose", "still_hidden", "route_shown"),
@@ -170,11 +170,11 @@ def _widened(
 ) -> tuple[float, float]:
     """By one more than the neighbours, as a trip's start can depend on the end before it.
 
-    Trips that are joined count as one, so that none is parted from its journey.
+    Trips that are joined, or parted by a loss of power, count as one, so that they stay together.
     """
     sql = (
-        f"SELECT sort_utc_s FROM {table} WHERE box_id = ? AND joined_to ISNULL AND sort_utc_s {{}}"
-        f" LIMIT 1 OFFSET {NEIGHBOURS}"
+        f"SELECT sort_utc_s FROM {table} WHERE box_id = ? AND joined_to ISNULL"
+        f" AND state != 'power_lost' AND sort_utc_s {{}} LIMIT 1 OFFSET {NEIGHBOURS}"
     )
     first_s = scalar(db, sql.format("< ? ORDER BY 1 DESC"), [box_id, from_s])
     last_s = scalar(db, sql.format("> ? ORDER BY 1"), [box_id, to_s])

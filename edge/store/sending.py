@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.results import KNOCK
-from edge.store.queries import TRIPS
+from edge.logbook.journeys import follows_a_cut
+from edge.store.queries import SELECT_TRIPS, TRIPS
 from edge.store.rows import was_deleted
 from edge.store.sql import Database, Row, scalar, select, transaction
 
@@ -112,6 +113,17 @@ def current_trip(db: Database, box_id: str) -> Row | None:
     """The one that is being recorded, or else the last."""
     sql = f"SELECT * FROM trips WHERE {_IS_NEWS} ORDER BY id DESC LIMIT 1"
     return next(iter(select(db, sql, [box_id])), None)
+
+
+def last_drive(db: Database) -> list[Row]:
+    """The trip last recorded here, then those before it that only a loss of power parts from it."""
+    last_id, parts = scalar(db, "SELECT max(last_trip_id) FROM boxes"), list[Row]()
+    while found := select(db, f"{SELECT_TRIPS} WHERE trips.id = ?", [last_id]):
+        if parts and not follows_a_cut(parts[-1], found[0]):
+            break
+        parts += found
+        last_id = found[0]["previous_trip_id"]
+    return parts
 
 
 def ends_before(db: Database, trip: Row) -> dict[str, tuple[float, float]]:

@@ -5,6 +5,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 from random import Random
@@ -194,6 +195,66 @@ def test_a_route_stays_on_its_box_while_its_end_may_make_it_private(
     assert positions_at_home(ends_at_km, "parked") == (is_shown,) * 3
     assert route(home.path, THIRD) == (route(van, THIRD) if is_shown else [])
     assert stands_as_after() is None
+
+
+@pytest.fixture
+def van_with_a_clinic(home, edge, tmp_path):
+    """Paired. Trips between its flat, at km 0, and the clinic, at km 20, are private."""
+    van = boxes.store(tmp_path / "van.db", northward(-1, 30, 35))
+    for name, km in (("Flat", 0), ("Clinic", 20)):
+        edge(van, "places", "add", name, "--at", f"{LAT_DEG + km / 111.195},{LON_DEG}")
+    edge(van, "rules", "add", "private", "--place", "Flat", "--place", "Clinic")
+    return home.pair(van)
+
+
+def set_clock(monkeypatch, after_s):
+    """To this long after the end of trip 0."""
+    monkeypatch.setattr(time, "time", lambda: boxes.UTC_S + 600 + after_s)
+
+
+@pytest.mark.parametrize("drives_on", [False, True])
+def test_a_route_waits_after_the_ignition_until_its_trip_can_resume_no_more(
+    home, edge, van_with_a_clinic, monkeypatch, drives_on
+):
+    van = boxes.store(van_with_a_clinic, northward(0, 0, 10))
+    set_clock(monkeypatch, 90)
+    edge(van, "upload")
+    assert route(home.path, FIRST) == []
+    if drives_on:
+        boxes.store(van, northward(0, 0, 20))
+    set_clock(monkeypatch, 600)
+    edge(van, "upload")
+    assert bool(route(home.path, FIRST)) != drives_on
+
+
+@pytest.mark.parametrize(
+    ("gap_s", "ends_at_km", "is_one_private_drive"),
+    [(60, 20, True), (60, 15, False), (3600, 20, False)],
+)
+def test_a_drive_that_lost_power_on_the_way_is_private_as_a_whole(
+    home, edge, van_with_a_clinic, monkeypatch, gap_s, ends_at_km, is_one_private_drive
+):
+    van = boxes.store(van_with_a_clinic, northward(0, 0, 10, state="power_lost"))
+    writer = Writer(Origin(boxes.BOX, "boot 2", None))
+
+    def drive_on(to_km, state):
+        results = northward(1, 11, to_km, state=state, start_utc_s=boxes.UTC_S + 600 + gap_s)
+        with writing(van) as db, transaction(db):
+            writer.add(results)
+            writer.commit(db, file_all=True)
+        edge(van, "upload")
+
+    set_clock(monkeypatch, 40)
+    edge(van, "upload")
+    assert route(home.path, FIRST) == []
+    set_clock(monkeypatch, gap_s + 2000)
+    drive_on(14, "moving")
+    assert bool(route(home.path, FIRST)) == (gap_s == 3600)
+    drive_on(ends_at_km, "parked")
+    for uuid in (FIRST, SECOND):
+        assert bool(route(home.path, uuid)) != is_one_private_drive
+    for path in (van, home.path):
+        assert [trip["route_hidden"] for trip in stored(path)[1:]] == [is_one_private_drive] * 2
 
 
 def test_a_box_gets_only_its_own_and_its_rules_stay_with_it(home, van, edge, tmp_path):

@@ -31,8 +31,8 @@ def report(config: Config) -> BoxReport:
             name: [short(crash["uuid"]) for crash in own if crashes.has_told(scene, name, crash)]
             for name in destinations
         }
-        unsettled = scene.unsettled_trip
-        stands_as_after = scene.trip_that_parked_here(unsettled) if unsettled else None
+        unsettled = scene.unsettled_trips
+        stands_as_after = scene.trip_that_parked_here(unsettled[0]) if unsettled else None
     settings = fleet.report(changes.SettingsFollower(config).current())  # with what has just come
     return BoxReport(settings, pairing.past_crashes if pairing else [], told, stands_as_after)
 

@@ -137,9 +137,8 @@ class HomeSender(Destination):
             is_worth_a_write = last > after + _MESSAGES_AT_ONCE
             return [Message(sent_to, None, {sent_to: last})] if is_worth_a_write else []
         due = [each for each in unsent if self._key(each.item) not in scene.set_back]
-        if kind == IMPACT and due and scene.unsettled_trip:  # a knock marks the route, and can wait
-            waiting = sending.knocks_of(scene.db, scene.unsettled_trip)
-            due = [each for each in due if each.item not in waiting]
+        held = self._held_back(scene) if due else set()
+        due = [each for each in due if each.item not in held]
         if kind == DELETION and due:
             earned = {self._key(item): number for number, item in due[:1000]}
             body = _body(Changeset(deleted=[key.item for key in earned]))
@@ -159,14 +158,24 @@ class HomeSender(Destination):
                 break
         return messages
 
+    def _held_back(self, scene: Scene) -> set[str]:
+        """Of a drive that may yet turn out private: knocks, which mark its route, and the trips
+        that a loss of power has closed. One that is open goes, without its route."""
+        held = set()
+        for trip in scene.unsettled_trips:
+            held |= sending.knocks_of(scene.db, trip)
+            if not trip["journal_key"]:
+                held.add(trip["uuid"])
+        return held
+
     def _trip(
         self, scene: Scene, uuid: str, earned: Earned, *, with_samples: bool = False
     ) -> tuple[bytes, "partial[Earned]"]:
         key = Key(self._tracks, uuid)
         sent = scene.receipt(key, upward.Track)
         view: AbstractContextManager[Database] = nullcontext(scene.db)
-        if (unsettled := scene.unsettled_trip) and unsettled["uuid"] == uuid:
-            view = reading(self._database, with_journal=False, also_hiding=unsettled["id"])
+        if (unsettled := scene.unsettled_trips) and unsettled[0]["uuid"] == uuid:
+            view = reading(self._database, with_journal=False, also_hiding=unsettled[0]["id"])
         with view as db:
             changes, track = upward.trip_changes(db, uuid, sent, with_samples=with_samples)
         body = _body(changes, uuid if with_samples else "")
@@ -181,7 +190,8 @@ class HomeSender(Destination):
 
     def _samples(self, scene: Scene) -> Sequence[Message]:
         for trip in rows.select_trips(scene.db, "uuid, journal_key", self._news.samples_wanted):
-            if not trip["journal_key"] and self._key("samples") not in scene.set_back:
+            is_ready = not trip["journal_key"] and trip["uuid"] not in self._held_back(scene)
+            if is_ready and self._key("samples") not in scene.set_back:
                 earned = {self._key("samples"): True}
                 _, send = self._trip(scene, trip["uuid"], earned, with_samples=True)
                 exchange = partial(self._send_samples, send, trip["uuid"])
