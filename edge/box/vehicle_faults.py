@@ -7,11 +7,12 @@ news only once. A fault goes when the car says that it has gone, and never becau
 import uuid
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from edge.box.status import Part
+from edge.box.status import Part, Status
 from edge.config import Config
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, write_state
@@ -51,7 +52,18 @@ def vehicle_faults(config: Config) -> list[VehicleFault]:
 
 def vehicle_parts(config: Config) -> dict[str, Part]:
     """The same, in the form in which the box's own parts are shown and sent."""
-    faults, parts = vehicle_faults(config), {}
+    return _as_parts(vehicle_faults(config))
+
+
+def with_vehicle_parts(status: Status) -> Status:
+    """For a reader that has a daemon's status, but not its settings."""
+    adapter = status.parts.get("obd")
+    faults = _read(Path(status.database)) if adapter and adapter.state != "off" else []
+    return replace(status, parts=status.parts | _as_parts(faults))
+
+
+def _as_parts(faults: list[VehicleFault]) -> dict[str, Part]:
+    parts = {}
     if codes := [fault.name for fault in faults if fault.name != BATTERY]:
         noun = "fault code" if len(codes) == 1 else "fault codes"
         parts["vehicle"] = Part("warning", f"it reports {noun} {', '.join(codes)}")

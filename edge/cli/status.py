@@ -8,6 +8,7 @@ import json
 import time
 
 from edge.box.status import Status, read_status
+from edge.box.vehicle_faults import with_vehicle_parts
 from edge.cli import options
 from edge.cli.formatting import number, table
 from edge.core.units import KMH_PER_MPS
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     is_named = args.db or args.config
     status = read_status(options.config_from(args).storage.database if is_named else None)
+    status = with_vehicle_parts(status)
     if args.json:
         print(json.dumps(status.to_json(), indent=2))
     else:

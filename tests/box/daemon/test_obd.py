@@ -193,7 +193,9 @@ def test_the_status_the_doctor_and_the_self_test_know_the_adapter_and_the_cars_c
         first = box.status
         box.run_until(45)
         assert main(["status", "--db", str(db)]) == 0
-        assert re.search("obd +ok: the car answers", capsys.readouterr().out)
+        shown = capsys.readouterr().out
+        assert re.search("obd +ok: the car answers", shown)
+        assert re.search("vehicle +warning: it reports fault code P0420", shown)
         findings = doctor.examine_quietly(box.rig.config, box.rig.host)
         assert findings["obd"].state == "ok"
         assert findings["vehicle"] == Part("warning", "it reports fault code P0420")
