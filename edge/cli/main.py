@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from edge import __version__
 from edge.core.errors import EdgeError
 from edge.core.signals import stopped_like_ctrl_c
+from edge.store.damage import AFTER_DAMAGE, is_corrupt
 
 COMMANDS = {
     "trips": "list stored trips, or show one",
@@ -109,9 +110,13 @@ def _run(program: str, module_name: str, argv: Sequence[str] | None) -> int:
         cause = f"this needs the {extra} extra: in the checkout, run pip install '.[{extra}]'"
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except sqlite3.DatabaseError as error:
-        cause = f"database: {error}"
-    except EdgeError as error:
-        cause = str(error)
+    except (sqlite3.DatabaseError, EdgeError) as error:
+        cause = _in_words(error)
     print(f"{program}: {cause}", file=sys.stderr)
     return 1
+
+
+def _in_words(error: Exception) -> str:
+    if is_corrupt(error):
+        return f"the database is damaged, perhaps by a worn card ({error}): {AFTER_DAMAGE}"
+    return str(error) if isinstance(error, EdgeError) else f"database: {error}"

@@ -26,6 +26,7 @@ class Beside(Enum):
     SETTINGS = "{}.settings.json"
     FAULTS = "{}.faults.json"
     VEHICLE_FAULTS = "{}.vehicle-faults.json"
+    DAMAGE_SEEN = "{}.damage-seen"  # by a reader, so the daemon checks every page as it starts
     PRIVATE_PRESS = "{}.private-press"
     NOTIFY_URLS = "{}.notify"
     SENDING_LOCK = "{}.sending"

@@ -13,6 +13,7 @@ from edge.config.changes import zone_set_for
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, state_mode
 from edge.store import derived, migration, privacy, schema
+from edge.store.damage import DamagedError, error_code, is_corrupt, is_damage
 from edge.store.sql import (
     LOG_LIMIT_BYTES,
     PAGE_BYTES,
@@ -29,20 +30,6 @@ from edge.store.sql import (
 __all__ = ["Database", "Row", "reading", "transaction", "writing"]
 
 _READ_CACHE_KB = 16_000  # holds the trips table, which a page reads several times
-
-
-class DamagedError(EdgeError):
-    """The file is corrupt, or is no SQLite database at all."""
-
-
-def is_damage(error: BaseException) -> bool:
-    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    return isinstance(error, DamagedError) or error_code(error) in damage
-
-
-def error_code(error: BaseException) -> int:
-    """SQLite's primary result code, or 0 for another kind of error."""
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 @contextmanager
@@ -65,7 +52,7 @@ def reading(
     _require_file(path)
     with explained(path):
         db = _connect_to_read(path)
-    with closing(db):
+    with closing(db), _noting_damage(path):
         with explained(path):
             db.execute("PRAGMA temp_store = MEMORY")
             db.execute(f"PRAGMA cache_size = -{_READ_CACHE_KB}")
@@ -145,6 +132,18 @@ def create_private(path: Path) -> None:
     os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
     with suppress(PermissionError):  # FAT has no modes
         path.chmod(mode)  # whatever the umask
+
+
+@contextmanager
+def _noting_damage(path: Path) -> Iterator[None]:
+    """The daemon seldom reads old pages, so it might never meet their damage itself."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, DamagedError) as error:
+        if is_corrupt(error) and Beside.WAL.of(path).exists():  # a backup has no log, nor a daemon
+            with suppress(OSError):
+                create_private(Beside.DAMAGE_SEEN.of(path))
+        raise
 
 
 def _derive(path: Path, db: Database) -> int:

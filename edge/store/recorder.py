@@ -9,12 +9,13 @@ from edge.config import Config
 from edge.core import identity
 from edge.core.calibration import Calibration, SavedMount
 from edge.core.errors import EdgeError
+from edge.core.files import Beside
 from edge.core.results import Results, Stint
 from edge.judging.drivers.recognition import Roster
 from edge.judging.models import Models
 from edge.judging.style.baseline import NO_BASELINES, Baselines
 from edge.judging.trips.tally import Tally
-from edge.store import database, drivers, edits, logbook, presses, raw, recovery, sending
+from edge.store import damage, database, drivers, edits, logbook, presses, raw, recovery, sending
 from edge.store.drivers import trip_amplitudes
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
@@ -23,7 +24,7 @@ from edge.store.writer import Writer
 log = logging.getLogger(__name__)
 
 RETRY_AFTER_S = 5
-_CHECKED_UP_TO_BYTES = 10_000_000  # a larger one would delay the start; writing finds its damage
+_CHECKED_UP_TO_BYTES = 10_000_000  # a larger one would delay the start; using it finds its damage
 _DISK_ERRORS = (sqlite3.Error, OSError, EdgeError)
 
 
@@ -139,7 +140,9 @@ class Recorder:
         path = self._config.storage.database
         if self._db is None:
             is_small = path.exists() and path.stat().st_size < _CHECKED_UP_TO_BYTES
-            self._db = database.open_to_write(path, create=True, check=is_small)
+            seen = Beside.DAMAGE_SEEN.of(path)
+            self._db = database.open_to_write(path, create=True, check=is_small or seen.exists())
+            seen.unlink(missing_ok=True)
         if not self._is_recovered:
             self._load(self._db)
             last_trip = recovery.recover(self._db, self._origin.box_id, self._new_tally)
@@ -178,7 +181,7 @@ class Recorder:
     def _mend(self, error: Exception) -> bool:
         """Return whether another try is worth it."""
         with suppress(*_DISK_ERRORS):
-            if database.is_damage(error):
+            if damage.is_damage(error):
                 # Renamed while still open, since closing would empty the log into the bad file.
                 aside = recovery.set_aside(self._config.storage.database.resolve())
                 self._disconnect()
@@ -186,7 +189,7 @@ class Recorder:
                 self.warning = f"the database was damaged; it is kept as {aside}"
                 log.warning("%s", self.warning)
                 return True
-            if self._db and database.error_code(error) == sqlite3.SQLITE_FULL:
+            if self._db and damage.error_code(error) == sqlite3.SQLITE_FULL:
                 checkpoint(self._db)  # so that the log is reused
                 return bool(raw.prune(self._db, float("inf")))
         return False
@@ -195,7 +198,7 @@ class Recorder:
         self.fault = f"trips are not being stored: {error}"
         self._seconds_to_retry = RETRY_AFTER_S
         self._writer.shed()
-        if database.error_code(error) not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY):
+        if damage.error_code(error) not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY):
             self._disconnect()
         if not self._is_recovered:  # a read-only disk still has the mount and the drivers
             with suppress(*_DISK_ERRORS), database.reading(self._config.storage.database) as db:

@@ -68,6 +68,20 @@ def test_damage_found_by_a_write_costs_no_part_of_the_trip(path, monkeypatch):
     assert record(path, []).mount.calibration == SENSORS.calibration
 
 
+@pytest.mark.parametrize("table", ["trips", "places", "sqlite_autoindex_trips_1"])
+def test_a_command_that_meets_damage_says_what_to_do_and_the_next_start_does_it(
+    path, edge, monkeypatch, table
+):
+    monkeypatch.setattr("edge.store.recorder._CHECKED_UP_TO_BYTES", 0)  # as after some weeks
+    trip_uuid = stored(made(path))[0]["uuid"]
+    overwrite_page(path, table)
+    said = edge("trips", trip_uuid, fails=True)
+    assert "is damaged" in said and "next start" in said and "backup" in said
+    assert "damaged" in record(path, []).warning
+    edge("trips")
+    assert not Beside.DAMAGE_SEEN.of(path).exists()
+
+
 def test_a_damaged_journal_slot_loses_only_the_seconds_from_it_on(path):
     record(path, errand()[:70])
     with writing(path) as db:

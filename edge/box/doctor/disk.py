@@ -11,7 +11,8 @@ from edge.box.install.board import read_text
 from edge.box.status import Part
 from edge.config import Config
 from edge.core.errors import EdgeError
-from edge.store.database import is_damage, reading, require_sound
+from edge.store.damage import AFTER_DAMAGE, is_damage
+from edge.store.database import reading, require_sound
 from edge.store.queries import count_trips
 
 _FULL_BYTES = 10e6
@@ -52,7 +53,7 @@ def database(config: Config) -> Part:
                 require_sound(db, path)
             trips = count_trips(db)
     except (EdgeError, sqlite3.Error) as error:
-        damaged = f"{path} is damaged; restore a backup (docs/install.md)"
+        damaged = f"{path} is damaged: {AFTER_DAMAGE}"
         return Part("failed", damaged if is_damage(error) else str(error))
     if about.st_mode & stat.S_IROTH and path.parent.stat().st_mode & stat.S_IXOTH:
         return Part("warning", f"any user can read {path}; run chmod o-rwx on it")
