@@ -30,9 +30,11 @@ NEAR_MISS = "near_miss"  # the severity of a harsh event that was an emergency
 FAR_OVER = "far_over"  # the severity of a spell of speeding that went far over the limit
 # A crash is possible if it was still in doubt when the power or the recording ended.
 KNOCK, POSSIBLE, CRASH, SERIOUS = IMPACT_SEVERITIES = ("knock", "possible", "crash", "serious")
+CRASHES = POSSIBLE, CRASH, SERIOUS  # the least first
 SCORE_PARTS = ("braking", "acceleration", "cornering", "speed", "attention", "calmness")
 SCORE_VERSION = 3  # raise it when scores can no longer be compared with earlier ones
 
+OPEN_STATES = ("moving", "standing")  # of a trip
 TRIP_ENDS_AFTER_S = 180  # of standing, whether or not the box has power meanwhile
 LONGEST_TUNNEL_S = 1800  # for which a trip that lost the GPS at speed waits for it
 
@@ -190,7 +192,7 @@ class Trip:
 
     @property
     def is_open(self) -> bool:
-        return self.state in ("moving", "standing")
+        return self.state in OPEN_STATES
 
 
 class Stint(NamedTuple):

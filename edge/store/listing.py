@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from edge.core.results import SCORE_PARTS
 from edge.store.queries import SELECT_TRIPS, TRIPS, VEHICLE, TripFilter
 from edge.store.sql import Database, Row, scalar, select
 
@@ -19,9 +20,10 @@ _ONLY = {
 }
 _ORDERS = {
     "newest": "sort_utc_s DESC",
-    "lowest": "score NULLS LAST",
+    "lowest": "crash ISNULL, score NULLS LAST",  # a crash withholds the score
+    **{part: f"score_{part} NULLS LAST" for part in SCORE_PARTS},  # the lowest first
     "highest": "score DESC",
-    "gravest": "impact_count > 0 DESC, unplugged DESC, score NULLS LAST",
+    "gravest": "crash ISNULL, impact_count > 0 DESC, unplugged DESC, score NULLS LAST",
 }
 
 
@@ -57,7 +59,7 @@ def incidents(db: Database, which: TripFilter) -> list[Row]:
     """
     condition, values = where(which)
     shared = (
-        "trip_id, start_utc_s AS trip_utc_s, time_s - start_s AS into_trip_s, driver,"
+        "trip_id, start_utc_s AS trip_utc_s, time_s, time_s - start_s AS into_trip_s, driver,"
         f" {VEHICLE} AS vehicle, user_driver, driver_status, kind, reason, reason_parts, road_name"
     )
     of_trips = f"JOIN {TRIPS} WHERE trips.id = trip_id AND {condition}"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from edge.core.errors import EdgeError
 from edge.core.fields import fields_of
-from edge.core.results import SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
+from edge.core.results import CRASHES, SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
 from edge.core.units import KMH_PER_MPS
 from edge.logbook.driver_names import guessed_driver
 from edge.logbook.journeys import splits_of
@@ -23,7 +23,13 @@ from edge.store.sql import Database, Row, scalar, select, storable
 TRIPS = "trips JOIN boxes ON boxes.id = trips.box_id"
 VEHICLE = "coalesce(boxes.vehicle, boxes.id)"
 ZONE = "coalesce(trips.user_zone, boxes.set_zone, trips.time_zone)"  # a trip's times are in this
-SELECT_TRIPS = f"SELECT trips.*, {VEHICLE} AS vehicle, {ZONE} AS zone FROM {TRIPS}"
+_WORST_CRASH = (  # its severity, or NULL
+    "CASE WHEN impact_count THEN (SELECT severity FROM events WHERE trip_id = trips.id"
+    f" AND severity IN {CRASHES} ORDER BY instr('{' '.join(CRASHES)}', severity) DESC LIMIT 1) END"
+)
+SELECT_TRIPS = (
+    f"SELECT trips.*, {VEHICLE} AS vehicle, {ZONE} AS zone, {_WORST_CRASH} AS crash FROM {TRIPS}"
+)
 BOX_ZONE = (  # for a time that belongs to no trip
     "coalesce(boxes.set_zone, (SELECT time_zone FROM trips WHERE trips.box_id = boxes.id"
     " AND user_zone ISNULL ORDER BY sort_utc_s DESC LIMIT 1))"
@@ -62,7 +68,7 @@ ALL_TRIPS = TripFilter()
 def list_trips(
     db: Database, which: TripFilter = ALL_TRIPS, *, limit: int | None = None, offset: int = 0
 ) -> list[Row]:
-    """Rows of `trips`, each with its `vehicle`, newest first."""
+    """Rows of `trips`, each with its `vehicle` and its worst `crash`, newest first."""
     condition, values = which.where()
     order = "ORDER BY sort_utc_s DESC, trips.id DESC LIMIT ? OFFSET ?"
     limits = [-1 if limit is None else limit, offset]

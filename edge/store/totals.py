@@ -16,14 +16,13 @@ def _mean(score: str) -> str:
 
 
 def _rate(count: str) -> str:
-    """Only over trips on which such an event could be seen: any other would flatter the driver."""
-    could_be_seen = {
-        "overspeed_count": "score_speed NOTNULL",
-        "impact_count": "score NOTNULL OR impact_count",  # a crash withholds the score
-    }.get(count, "score NOTNULL")
-    judged = f"FILTER (WHERE ({could_be_seen}) AND distance_m > 0)"
-    name = count.replace("_count", "_per_100_km")
-    return f"1e5 * sum({count}) {judged} / sum(distance_m) {judged} AS {name}"
+    """Only over trips that were judged: any other would flatter the driver. They are the same trips
+    for every kind, so that the kinds add up to the total."""
+    judged = "FILTER (WHERE (score NOTNULL OR impact_count) AND distance_m > 0)"  # a crash has none
+    rate = f"1e5 * sum({count}) {judged} / sum(distance_m) {judged}"
+    if count == "overspeed_count":  # with no limit known, none is not a good result
+        rate = f"iif(count(score_speed) OR sum({count}), {rate}, NULL)"
+    return f"{rate} AS {count.replace('_count', '_per_100_km')}"
 
 
 _DRIVER = "lower(driver)"  # two boxes may have spelt one name differently
@@ -62,6 +61,18 @@ def by_driver(db: Database, which: TripFilter, sums: Sequence[str] = _COMPARISON
 def by_vehicle(db: Database, which: TripFilter) -> list[Row]:
     keys = f"{VEHICLE} AS key, {VEHICLE} AS name"
     return _sums(db, which, keys, "GROUP BY key ORDER BY lower(name)", _COMPARISON_SUMS)
+
+
+def by_driver_and_vehicle(db: Database, which: TripFilter) -> list[Row]:
+    """The score and its parts, each with the distance behind it, as in `score_speed_distance_m`.
+
+    `driver` and `vehicle` are the keys of `by_driver` and `by_vehicle`.
+    """
+    sums = [_OTHER_SCORES]
+    for score in ("score", *(f"score_{part}" for part in SCORE_PARTS)):
+        distance = f"total(distance_m) FILTER (WHERE {score} NOTNULL) AS {score}_distance_m"
+        sums += [_mean(score), distance]
+    return _sums(db, which, f"{_DRIVER} AS driver, {VEHICLE} AS vehicle", "GROUP BY 1, 2", sums)
 
 
 def by_period(

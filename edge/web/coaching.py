@@ -1,29 +1,27 @@
 """What to tell a driver about a week: what got better, what to work on, and where.
 
-It reads the week's totals and its incidents, as rows, and does no I/O.
+It reads the week's totals, incidents and seconds, and does no I/O.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, product
+from itertools import chain, groupby, product
 from typing import Any, NamedTuple
 
 from edge.config.driving import DrivingSettings
 from edge.core import reasons
 from edge.core.geo import distance_m
-from edge.core.results import FAR_OVER, SCORE_PARTS
-from edge.core.units import DAY_S, EARTH_RADIUS_M
+from edge.core.results import FAR_OVER, SCORE_PARTS, Second
+from edge.core.units import EARTH_RADIUS_M
 from edge.judging.levels import levels_for
-from edge.judging.score import NORMAL_ABOVE, PART_OF_KIND
+from edge.judging.score import NORMAL_ABOVE, PART_OF_KIND, speeding_share
+from edge.web.week_change import TwoWeeks
 
 Row = dict[str, Any]
 
-_PART_OF_KIND = PART_OF_KIND | {
-    "overspeed": "speed",
-    "inattentive": "attention",
-    "aggressive": "calmness",
-}
+_PART_OF_EVENT = PART_OF_KIND | {"overspeed": "speed"}
+_STYLE_OF_PART = {"attention": "inattentive", "calmness": "aggressive"}
 _LEAST_GAIN = 3  # points; less is the luck of the week
 _GOOD_ENOUGH = 95  # a part that scores this needs no work
 _WORST_MOMENTS = _PLACES = 3
@@ -41,8 +39,7 @@ _CAR_LEVELS = levels_for(DrivingSettings())
 class PartAdvice(NamedTuple):
     part: str
     score: float
-    score_before: float | None
-    worst: Row | None  # the incident that shows it best
+    score_before: float | None = None
 
 
 class RepeatedPlace(NamedTuple):
@@ -56,39 +53,24 @@ class _Place(NamedTuple):
 
 
 class Coaching(NamedTuple):
-    improved: PartAdvice | None  # its `worst` is of the week before
+    improved: PartAdvice | None
     work_on: PartAdvice | None
     worst: list[Row]
     places: list[RepeatedPlace]
     impacts: list[Row]  # the hardest first; they are told of, not coached
 
 
-def coach(week: Row, week_before: Row, incidents: Sequence[Row], monday_utc_s: float) -> Coaching:
+def coach(week: Row, weeks: TwoWeeks, incidents: Sequence[Row], monday_utc_s: float) -> Coaching:
     """`incidents` are those of the week and of some weeks before it."""
     impacts = [each for each in incidents if each["kind"] == "impact"]
-    worst_first = sorted(_apart_from(impacts, incidents), key=gravity, reverse=True)
+    worst_first = sorted(_apart_from_impacts(incidents), key=gravity, reverse=True)
     this_week = [each for each in worst_first if each["trip_utc_s"] >= monday_utc_s]
-    from_s = monday_utc_s - 7 * DAY_S
-    last_week = [each for each in worst_first if from_s <= each["trip_utc_s"] < monday_utc_s]
-
-    def advice(part: str, among: list[Row]) -> PartAdvice:
-        worst = next((each for each in among if _PART_OF_KIND.get(each["kind"]) == part), None)
-        return PartAdvice(part, week[f"score_{part}"], week_before[f"score_{part}"], worst)
-
     scores = {part: week[f"score_{part}"] for part in SCORE_PARTS}
     scores = {part: round(score) for part, score in scores.items() if score is not None}
-    gains = {
-        part: score - round(before)
-        for part, score in scores.items()
-        if (before := week_before[f"score_{part}"]) is not None
-    }
-    if week["other_scores"] or week_before["other_scores"]:  # not by one formula
-        gains = {}
-    best = max(gains, key=gains.__getitem__, default=None)
     weakest = _part_to_work_on(scores, this_week)
     return Coaching(
-        improved=advice(best, last_week) if best and gains[best] >= _LEAST_GAIN else None,
-        work_on=advice(weakest, this_week) if weakest else None,
+        improved=_most_improved(weeks),
+        work_on=PartAdvice(weakest, scores[weakest]) if weakest else None,
         worst=this_week[:_WORST_MOMENTS],
         places=_repeated_places(worst_first, monday_utc_s),
         impacts=sorted(
@@ -97,6 +79,30 @@ def coach(week: Row, week_before: Row, incidents: Sequence[Row], monday_utc_s: f
             reverse=True,
         ),
     )
+
+
+def worst_moment_s(part: str, incidents: Sequence[Row], seconds: Sequence[Second]) -> float | None:
+    """When a part of one trip's score was at its worst, beep or no beep, on the trip's clock."""
+    of_part = [e for e in _apart_from_impacts(incidents) if _PART_OF_EVENT.get(e["kind"]) == part]
+    if of_part:
+        return float(max(of_part, key=gravity)["time_s"])
+    if part == "speed":  # in no spell: it was too brief, or the limit was in doubt
+        shares = {s.time_s: speeding_share(s, s.limit_kmh, s.limit_source) for s in seconds}
+        return max(filter(shares.get, shares), key=shares.__getitem__, default=None)
+    by_style = groupby(seconds, lambda second: second.style)
+    stretches = [list(stretch) for style, stretch in by_style if style == _STYLE_OF_PART.get(part)]
+    if not stretches:
+        return None
+    longest = max(stretches, key=len)
+    return longest[len(longest) // 2].time_s
+
+
+def _most_improved(weeks: TwoWeeks) -> PartAdvice | None:
+    changes = {part: change for part in SCORE_PARTS if (change := weeks.change(f"score_{part}"))}
+    best = max(changes, key=lambda part: changes[part].points, default=None)
+    if best is None or changes[best].points < _LEAST_GAIN:
+        return None
+    return PartAdvice(best, changes[best].now, changes[best].before)
 
 
 def _part_to_work_on(scores: dict[str, int], incidents: Sequence[Row]) -> str | None:
@@ -111,11 +117,12 @@ def _part_to_work_on(scores: dict[str, int], incidents: Sequence[Row]) -> str | 
     return weakest if scores[weakest] < _GOOD_ENOUGH else None
 
 
-def _apart_from(impacts: Sequence[Row], incidents: Sequence[Row]) -> Iterator[Row]:
+def _apart_from_impacts(incidents: Sequence[Row]) -> Iterator[Row]:
     """The box cannot tell who was to blame for an impact, or for the braking and swerving at it."""
     impacts_s = defaultdict(list)
-    for impact in impacts:
-        impacts_s[impact["trip_id"]].append(impact["into_trip_s"])
+    for each in incidents:
+        if each["kind"] == "impact":
+            impacts_s[each["trip_id"]].append(each["into_trip_s"])
     for each in incidents:
         apart_s = (abs(each["into_trip_s"] - at_s) for at_s in impacts_s[each["trip_id"]])
         if min(apart_s, default=math.inf) > _AROUND_IMPACT_S:

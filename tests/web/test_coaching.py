@@ -26,8 +26,8 @@ def coaching(client, query=""):
 
 
 def test_the_week_opens_with_coaching_that_leads_to_each_second(phone, serve, database):
-    add_full_trip(database, when="2026-05-26 08:00", score_braking=60, score_cornering=70)
-    add_full_trip(database, score_braking=88, score_cornering=71)
+    add_full_trip(database, when="2026-05-26 08:00", km=30, score_braking=60, score_cornering=70)
+    add_full_trip(database, km=30, score_braking=88, score_cornering=71)
     add_reports(database, 2, event(123.4, "harsh_corner", peak_g=0.7, reason="turned at 0.70 g"))
     phone.goto(serve() + "/week")
     card = phone.locator(".card:not(details)").first
@@ -105,8 +105,8 @@ def test_a_place_counts_if_the_same_thing_keeps_happening_there(
 
 
 def test_coaching_invents_nothing_and_keeps_to_the_chosen_driver(client, database):
-    add_trip(database, "2026-05-26 08:00", driver="A", score_braking=97)
-    add_trip(database, driver="A", score_braking=99)
+    add_trip(database, "2026-05-26 08:00", km=30, driver="A", score_braking=97)
+    add_trip(database, km=30, driver="A", score_braking=99)
     add_reports(database, add_trip(database, driver="B", score_braking=40), event(5))
     text = coaching(client, "?driver=A")
     for words in ("Nothing is clearly better", "Nothing: every part", "None were", "Nowhere"):
@@ -116,9 +116,9 @@ def test_coaching_invents_nothing_and_keeps_to_the_chosen_driver(client, databas
 
 
 def test_scores_by_another_formula_show_no_improvement(client, database):
-    add_trip(database, "2026-05-26 08:00", score_braking=60, score_version=1)
-    add_trip(database, score_braking=90)
-    assert "The two weeks cannot be compared" in coaching(client)
+    add_trip(database, "2026-05-26 08:00", km=30, score_braking=60, score_version=1)
+    add_trip(database, km=30, score_braking=90)
+    assert "cannot be compared: some trips were scored by another" in coaching(client)
 
 
 def test_a_place_goes_by_its_name_and_private_trips_show_none(client, database):

@@ -74,12 +74,12 @@ def test_the_usual_propensity_is_that_of_the_dates_shown(client, database):
 
 
 def test_the_weekly_report_compares_with_the_week_before(client, database):
-    add_trip(database, "2026-05-31 23:00", score=70, driver="A")
-    add_trip(database, "2026-06-01 01:00", score=82, driver="A", alert_count=2)
-    add_trip(database, "2026-06-07 23:00", score=50, driver="B", impact_count=1)
+    add_trip(database, "2026-05-31 23:00", km=30, score=70, driver="A")
+    add_trip(database, "2026-06-01 01:00", km=30, score=82, driver="A", alert_count=2)
+    add_trip(database, "2026-06-07 23:00", km=20, score=50, driver="B", impact_count=1)
     text = text_of(client.get("/week"))
     assert "Mon 1 Jun 2026 to Sun 7 Jun 2026" in text
-    assert "Trips 2 Distance 12.0 km Time 10 min Score change -4" in text
+    assert "Trips 2 Distance 50.0 km Time 10 min Score change +12" in text
     assert "A 82 +12" in text and "B 50 unknown" in text
     assert "Tue 2 Jun 2026 No trips" in text
     assert re.search("Sun 7 Jun 2026, 23:00 50 Impact B .* 82 2 beeps A", text)

@@ -12,8 +12,9 @@ from edge.logbook.places import Places
 from edge.store import listing, queries, totals
 from edge.store.database import Database, Row
 from edge.store.queries import TripFilter
-from edge.web.coaching import coach
+from edge.web.coaching import PartAdvice, coach, worst_moment_s
 from edge.web.pages import context
+from edge.web.week_change import LEAST_DRIVEN_M, TwoWeeks
 
 pages = Blueprint("summaries", __name__)
 _WEEK_CHOICES = (12, 26, 52)
@@ -61,9 +62,15 @@ def week() -> str:
         which, before = _between(monday, monday + WEEK), _between(monday - WEEK, monday)
         whole, whole_before = totals.overall(db, which), totals.overall(db, before)
         recent = listing.incidents(db, _between(monday - (_PLACE_WEEKS - 1) * WEEK, monday + WEEK))
+        weeks = TwoWeeks(*(totals.by_driver_and_vehicle(db, each) for each in (which, before)))
+        coaching = coach(whole, weeks, recent, which.since_utc_s or 0.0)
         return render_template(
             "week.html",
-            coaching=coach(whole, whole_before, recent, which.since_utc_s or 0.0),
+            coaching=coaching,
+            worst_now=_at_its_worst(db, which, coaching.work_on, recent),
+            worst_before=_at_its_worst(db, before, coaching.improved, recent),
+            weeks=weeks,
+            least_driven_m=LEAST_DRIVEN_M,
             named_places=Places(queries.all_places(db)),
             place_weeks=_PLACE_WEEKS,
             days=list(zip(days, totals.by_period(db, which, _midnights(days))[None], strict=False)),
@@ -72,9 +79,7 @@ def week() -> str:
             whole=whole,
             whole_before=whole_before,
             drivers=totals.by_driver(db, which),
-            drivers_before={row["key"]: row for row in totals.by_driver(db, before)},
             vehicles=totals.by_vehicle(db, which),
-            vehicles_before={row["key"]: row for row in totals.by_vehicle(db, before)},
             propensities=propensities_of(db, which),
             filters=context.given("driver", "vehicle"),
             parked_impacts=len(queries.parked_impacts(db, which)),
@@ -86,6 +91,26 @@ def week() -> str:
             ),
             **context.filter_choices(db),
         )
+
+
+def _at_its_worst(
+    db: Database, which: TripFilter, advice: PartAdvice | None, incidents: list[Row]
+) -> Row | None:
+    """The worst moment of the trip on which that part scored lowest, in the form of an incident.
+
+    `into_trip_s` is None if only the trip's summary is here.
+    """
+    if advice is None:
+        return None
+    (trip,) = listing.trips(db, which, None, advice.part, limit=1)
+    of_trip = [each for each in incidents if each["trip_id"] == trip["id"]]
+    time_s = worst_moment_s(advice.part, of_trip, queries.seconds(db, trip["id"]))
+    return {
+        "trip_id": trip["id"],
+        "trip_utc_s": trip["start_utc_s"],
+        "into_trip_s": None if time_s is None else time_s - trip["start_s"],
+        "vehicle": trip["vehicle"],
+    }
 
 
 def _between(first: date, end: date) -> TripFilter:
