@@ -20,6 +20,7 @@ from edge.judging.models import load_models
 from edge.maps.file import map_path, open_map
 
 _RUN_SETUP = "run sudo edge setup --reboot"
+_RESTART = "unplug the box and plug it in again"
 _READ_JOURNAL = "see journalctl -u edge-daemon -e"
 _RECENT_S = 7 * DAY_S
 _HAS_EEPROM = re.compile(r"Raspberry Pi (?:Compute Module )?([45])")
@@ -79,7 +80,8 @@ def service(config: Config, host: Host) -> tuple[Part, Status | None]:
             if not os.access(host.path(str(BOX_FOLDER)), os.X_OK):
                 return Part("failed", f"{error}, and log in again"), None
             if host.clock.now() > end_s:
-                return Part("failed", f"the daemon runs but does not report; {_READ_JOURNAL}"), None
+                advice = f"{_RESTART}; or, in a terminal, {_READ_JOURNAL}"
+                return Part("failed", f"the daemon runs but does not report; {advice}"), None
             host.clock.sleep(0.5)  # it may have only just started
     if status.simulated:
         return Part("warning", "a simulation: the sensors and buzzer below are not real"), status
@@ -125,8 +127,8 @@ def _daemon_status(config: Config) -> Status:
 def _stopped(host: Host) -> Part:
     if not os.path.lexists(host.root / ENABLED / "edge-daemon.service"):
         return Part("failed", f"not installed, so nothing is logged; {_RUN_SETUP}")
-    advice = f"run sudo systemctl start edge-daemon, and {_READ_JOURNAL}"
-    return Part("failed", f"stopped, so nothing is logged; {advice}")
+    advice = f"in a terminal, run sudo systemctl start edge-daemon, and {_READ_JOURNAL}"
+    return Part("failed", f"stopped, so nothing is logged; {_RESTART}; or, {advice}")
 
 
 def wifi(host: Host) -> Part:

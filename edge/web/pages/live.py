@@ -1,4 +1,4 @@
-"""The live view, from the status that the daemon leaves in memory. It never opens the database."""
+"""The live view, from the status that the daemon leaves in memory, and who drives."""
 
 import math
 
@@ -20,6 +20,12 @@ def index() -> str:
 @pages.get("/live/now")
 def now() -> str:
     return _render("live_now.html")
+
+
+@pages.get("/live/driver")
+def driver() -> str:
+    """Apart from the readings, which are fetched too often to open the database."""
+    return render_template("who_drives.html")
 
 
 @pages.app_template_global()
