@@ -6,7 +6,7 @@ from typing import Any
 
 from edge.core.local_time import local, zone_named
 from edge.core.reasons import with_street
-from edge.core.results import CRASH, POSSIBLE, SERIOUS, UNKNOWN
+from edge.core.results import CRASH, CRASHES, UNKNOWN
 from edge.core.wording import elapsed
 from edge.logbook.driver_names import marked_driver
 from edge.logbook.places import from_to
@@ -18,6 +18,7 @@ _ENDINGS = {
     "standing": "standing, and may go on",
     "power_lost": "the power was lost while moving",
 }
+_WITHHELD = "withheld, after a crash"
 _DRIVER_WORDS = {"unrecognised": "unrecognised", "indistinct": "cannot tell"}
 
 
@@ -62,6 +63,11 @@ def number(value: float | None, form: str, unit: str = "") -> str:
 
 def driver_text(trip: Json) -> str:
     return marked_driver(trip) or _DRIVER_WORDS.get(trip["driver_status"], UNKNOWN)
+
+
+def crash_text(severity: str) -> str:
+    """It stands in place of a trip's style, which may well have been normal up to the crash."""
+    return "crash" if severity == CRASH else f"{severity} crash"
 
 
 def impacts_table(impacts: Sequence[Json], *, with_vehicle: bool) -> str:
@@ -112,15 +118,16 @@ def _facts(trip: Json) -> list[tuple[str, str]]:
     scored = {part: score for part, score in trip["score_parts"].items() if score is not None}
     parts = [f"{part} {score:.0f}" for part, score in scored.items()]
     spells = [f"{style} {elapsed(s)}" for style, s in trip["style_seconds"].items() if s]
-    has_crash = any(event["severity"] in (POSSIBLE, CRASH, SERIOUS) for event in trip["events"])
-    score = "withheld, after a crash" if has_crash else number(trip["score"], ".0f")
+    crashes = [event["severity"] for event in trip["events"] if event["severity"] in CRASHES]
+    score = _WITHHELD if crashes else number(trip["score"], ".0f")
+    style = crash_text(max(crashes, key=CRASHES.index)) if crashes else trip["style"]
     top_speed = number(trip["max_speed_kmh"], ".0f", " km/h")
     facts = [
         ("Score", score + _bracketed(parts)),
-        ("Style", trip["style"] + _bracketed(spells)),
+        ("Style", style + _bracketed(spells)),
         ("Road", trip["road"]),
         ("Driver", _driver_in_full(trip)),
-        ("Propensity", trip["propensity"]),
+        ("Propensity", _WITHHELD if crashes else trip["propensity"]),
         ("Top speed", f"{top_speed} (estimated)" if trip["max_speed_estimated"] else top_speed),
     ]
     if trip["map"]:

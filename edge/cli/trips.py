@@ -12,6 +12,7 @@ from pathlib import Path
 
 from edge.cli import options
 from edge.cli.formatting import (
+    crash_text,
     driver_text,
     impacts_table,
     local_time,
@@ -173,9 +174,9 @@ def _line(trip: Row) -> list[str]:
         elapsed(trip["duration_s"]),
         number(trip["score"], ".0f"),
         str(trip["event_count"]),
-        trip["style"],
+        crash_text(trip["crash"]) if trip["crash"] else trip["style"],
         trip["road"],
-        trip["propensity"],
+        "withheld" if trip["crash"] else trip["propensity"],
         driver_text(trip),
         trip["vehicle"],
         ", ".join(filter(None, [from_to(trip), trip["purpose"], *flags])),

@@ -11,6 +11,7 @@ from edge.store import queries, rows
 from edge.store.sql import Database, Row, scalar, select, transaction
 
 OFFER_HOLDS_S = 900
+_IN_TOUCH_S = 300  # a box that is on and in reach reports several times in this long
 
 
 class Whereabouts(NamedTuple):
@@ -29,12 +30,22 @@ class FleetBox(NamedTuple):
     health: dict[str, Any] | None  # as MQTT's `health`: state, software, uptime_s and faulty parts
     whereabouts: Whereabouts | None
 
+    @property
+    def is_recording(self) -> bool:
+        """As far as is known: it said so a moment ago."""
+        is_in_touch = time.time() - (self.seen_utc_s or 0) < _IN_TOUCH_S
+        return is_in_touch and (self.health or {}).get("state") != "stopped"
+
 
 def fleet(db: Database) -> list[FleetBox]:
-    """Every box that the home knows, by name."""
+    """Every box that is paired, has reported or has trips here, by name.
+
+    A name alone is no vehicle: the home's own Pi may have been given one before it became the home.
+    """
     sql = (
         f"SELECT id, {queries.VEHICLE}, box_id NOTNULL, seen_utc_s, health"
-        " FROM boxes LEFT JOIN links ON box_id = id ORDER BY 2, 1"
+        " FROM boxes LEFT JOIN links ON box_id = id WHERE box_id NOTNULL OR seen_utc_s NOTNULL"
+        " OR EXISTS (SELECT 1 FROM trips WHERE trips.box_id = boxes.id) ORDER BY 2, 1"
     )
     return [
         FleetBox(

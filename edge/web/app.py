@@ -48,7 +48,7 @@ from edge.web.pages import (
     uploads,
     wifi,
 )
-from edge.web.pages.context import NoTripsYet, referring_page, vehicle_zone
+from edge.web.pages.context import NoTripsYet, put_dates_in_order, referring_page, vehicle_zone
 from edge.web.pages.login import require_sign_in
 
 MAX_FORM_BYTES = 100_000
@@ -79,6 +79,7 @@ def create_app(
     app.jinja_env.globals["is_installed"] = system_root is not None
     guard(app, config.web, system_root)
     require_sign_in(app, config, may_be_unclaimed=system_root is not None)
+    app.before_request(put_dates_in_order)
     for module in (
         *((live, settings, pairing) if link_port is None else (fleet, fleet_settings)),
         *((guide, passwords, restore, wifi) if system_root else ()),

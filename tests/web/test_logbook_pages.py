@@ -10,6 +10,7 @@ from edge.store.database import reading
 from tests.store.drives import errand, record, stored
 from tests.store.test_logbook import CLINIC, DEPOT, HOME, drive, store
 from tests.web.conftest import DRIVER_PASSWORD, PASSWORD
+from tests.web.test_live import report
 
 SETUP = "/settings/logbook"
 
@@ -115,7 +116,8 @@ def test_pages_are_in_the_vehicles_zone_and_name_it_whatever_the_browsers(monday
     assert "10:00–10:10" in page and "times in Europe/Berlin" in page
 
 
-def test_a_driver_says_who_drives_as_the_trip_begins(database, signed_in):
+def test_a_driver_says_who_drives_as_the_trip_begins(database, signed_in, monkeypatch):
+    report(database, monkeypatch)
     record(database, errand()[:30])
     driver = signed_in(DRIVER_PASSWORD)
     assert all("Who drives?" in driver.get(path).text for path in ("/", "/live"))

@@ -7,14 +7,18 @@ from datetime import date, timedelta
 from pathlib import Path
 from time import time as clock_utc_s
 from typing import Any, Literal
+from urllib.parse import urlencode
 
-from flask import abort, current_app, g, request
+from flask import abort, current_app, g, redirect, request
+from flask.typing import ResponseReturnValue
 
 from edge.box.admin.protocol import AdminRequest, AdminState, ask
+from edge.box.status import running_status
 from edge.config import Config, changes
 from edge.core.errors import EdgeError
 from edge.core.local_time import LATEST_UTC_S, YEARS, Zone, local, midnight_utc_s, zone_named
-from edge.store import listing, logbook, queries
+from edge.core.results import OPEN_STATES
+from edge.store import links, listing, logbook, queries
 from edge.store.database import Database, Row, reading, writing
 from edge.store.queries import TripFilter
 
@@ -124,6 +128,14 @@ def dated(trips: list[Row]) -> list[Row]:
     ]
 
 
+def trips_under_way(db: Database) -> set[int]:
+    """Their ids. A trip that is open is not enough: it stays so while its box is switched off."""
+    is_recording = running_status(config().storage.database) is not None
+    own = {trip["id"] for trip in queries.open_trips(db)} if is_recording else set()
+    reporting = (box.whereabouts for box in links.fleet(db) if box.is_recording)
+    return own | {last.trip_id for last in reporting if last and last.state in OPEN_STATES}
+
+
 def referring_page() -> str:
     """The dashboard's page from which the request came, or else its first."""
     referrer = request.referrer or ""
@@ -155,6 +167,20 @@ def day_argument(name: str) -> date | None:
     if day.year not in YEARS:
         abort(400, f"{name} must be a date such as 2026-06-01, not {text[:40]!r}")
     return day
+
+
+def put_dates_in_order() -> ResponseReturnValue | None:
+    """Before any page. Dates that were given the wrong way round mean the days between them."""
+    if request.method == "GET" and request.endpoint:
+        first, last = day_argument("from"), day_argument("to")
+        if first and last and first > last:
+            return redirect(with_arguments(request.path, **{"from": last, "to": first}))
+    return None
+
+
+def with_arguments(path: str, **changed: object) -> str:
+    """An address with the request's own arguments."""
+    return f"{path}?{urlencode(request.args.to_dict() | changed)}".removesuffix("?")
 
 
 def trip_filter() -> TripFilter:

@@ -89,7 +89,8 @@ def _vehicle(db: Database, box: FleetBox, report: BoxReport, now_utc_s: float) -
     if None in position or trip["box_id"] != box.box_id:
         return vehicle | {"place": "Its place is hidden or unknown", "position": None}
     queries.name_ends(db, [trip])
-    doing = "Under way at" if last.state == "moving" else "At"
+    moving = "Under way at" if box.is_recording else "Last seen moving at"
+    doing = moving if last.state == "moving" else "At"
     place = f"{doing} {trip['end_place'] or position_text(*position)}"
     return vehicle | {"place": place, "position": position}
 

@@ -61,10 +61,15 @@ def index() -> str:
         skipped = (page - 1) * TRIPS_A_PAGE
         trips = context.dated(listing.trips(db, which, only, order, TRIPS_A_PAGE, skipped))
         queries.name_ends(db, trips)
+        under_way = context.trips_under_way(db)
         return render_template(
             "trips.html",
             days=_groups(trips, order),
-            under_way=any(trip["journal_key"] and not trip["user_driver"] for trip in trips),
+            under_way=under_way,
+            asks_who_drives=any(
+                trip["id"] in under_way and trip["journal_key"] and not trip["user_driver"]
+                for trip in trips
+            ),
             order=order,
             order_choices=_ORDERS,
             undated=listing.undated(db, which, only),
@@ -77,6 +82,12 @@ def index() -> str:
             parked_impacts=len(queries.parked_impacts(db, which)),
             **context.filter_choices(db),
         )
+
+
+@pages.get("/trips/", strict_slashes=False)
+def above_a_trip() -> ResponseReturnValue:
+    """Where one gets to by cutting a trip's number off its address."""
+    return redirect(context.with_arguments(url_for(".index")))
 
 
 @pages.get("/trips/<int:trip_id>")

@@ -12,6 +12,8 @@ addEventListener("pageshow", ({ persisted }) => {
 // After a wrong password the sign-in page is the answer to a form, which Back and Reload would send
 // again. It stands in for the page that was asked for, so it takes that page's place in the history.
 const askedFor = document.querySelector("[name='next']");
+// A link's #t= never reaches the box, so it is put back here.
+if (askedFor && !askedFor.value.includes("#")) askedFor.value += location.hash;
 if (askedFor) history.replaceState(null, "", askedFor.value);
 
 document.getElementById("print")?.addEventListener("click", () => print());
