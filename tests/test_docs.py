@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,12 @@ import pytest
 from edge.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [README, ROOT / "models/README.md", *DOCS]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
+GUIDE = [ROOT / path for path in re.findall(r"^\d\. .*\((docs/guide/.*)\)", MANUAL, re.MULTILINE)]
+PHONES_WORDS = {"Sign in to network"}
 
 
 @pytest.mark.parametrize(
@@ -27,7 +32,9 @@ def test_every_command_and_option_is_documented(command):
     assert [names for names in spellings if not any(name in MANUAL for name in names)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -38,5 +45,26 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
+    readme = README.read_text()
+    assert [page.name for page in DOCS if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_guide_leads_from_page_to_page():
+    assert sorted(GUIDE) == sorted(ROOT.glob("docs/guide/*.md"))
+    for page, following in pairwise(GUIDE):
+        assert page.read_text().endswith(f"]({following.name})\n")
+
+
+@pytest.mark.parametrize("page", GUIDE[1:], ids=lambda page: page.name)
+def test_the_guide_uses_the_words_on_the_screen(page):
+    """Bold words that begin with a capital and make no sentence name a button or a heading."""
+    sources = [*ROOT.glob("edge/**/*.html"), *ROOT.glob("edge/**/*.py")]
+    product = "".join(source.read_text() for source in sources).lower()
+    bold = re.findall(r"\*\*(.+?)\*\*", " ".join(page.read_text().split()))
+    names = [words for words in bold if words[0].isupper() and not words.endswith(".")]
+    assert names
+    assert {name for name in names if name.lower() not in product} <= PHONES_WORDS
+
+
+def test_every_picture_is_shown():
+    assert [path.name for path in ROOT.glob("docs/images/*") if path.name not in MANUAL] == []
