@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -141,3 +142,11 @@ class NotifySettings(Section):
             raise SettingError(
                 "curfew", "must be set, as in 23:00-05:00, to be told of driving in it"
             )
+
+
+def ip_address_of(host: str) -> IPv4Address | IPv6Address | None:
+    """None for any name but localhost, since a name may lead anywhere."""
+    try:
+        return ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        return None

@@ -1,6 +1,5 @@
 """The dashboard: put together, and served by waitress."""
 
-import ipaddress
 import logging
 import os
 import secrets
@@ -19,7 +18,7 @@ from werkzeug.exceptions import HTTPException
 
 from edge.config import Config
 from edge.config.changes import SettingsFollower
-from edge.config.services import WebSettings
+from edge.config.services import WebSettings, ip_address_of
 from edge.core.errors import EdgeError
 from edge.core.local_time import local
 from edge.maps.file import map_path
@@ -149,14 +148,10 @@ def serve(
 
 
 def address_to_listen_on(settings: WebSettings) -> str:
-    try:
-        address = ipaddress.ip_address(
-            "127.0.0.1" if settings.host == "localhost" else settings.host
-        )
-    except ValueError:
+    if not (address := ip_address_of(settings.host)):
         raise EdgeError(
             f"the host must be an address such as 127.0.0.1 or 0.0.0.0, not {settings.host!r}"
-        ) from None
+        )
     if not address.is_loopback and settings.password_file is None:
         raise EdgeError(
             f"listening on {address} would show your trips to the network: "

@@ -1,13 +1,12 @@
 """Where a broker is and how to prove who we are, checked before anything is sent."""
 
 import dataclasses
-import ipaddress
 import logging
 import ssl
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from edge.config.services import UploadSettings
+from edge.config.services import UploadSettings, ip_address_of
 from edge.core.errors import EdgeError
 from edge.core.files import read_password, require_private
 
@@ -38,7 +37,8 @@ def broker_from(settings: UploadSettings, url: str | None = None) -> Broker:
     if settings.username and settings.broker and _split_url(settings.broker)[1] != host:
         log.warning("not using upload.username and its password: they are for another host")
         settings = dataclasses.replace(settings, username=None, password_file=None)
-    if scheme == "mqtt" and settings.password_file and not _is_loopback(host):
+    address = ip_address_of(host)
+    if scheme == "mqtt" and settings.password_file and not (address and address.is_loopback):
         raise EdgeError(f"mqtt:// would send the password to {host} in the clear: use mqtts://")
     if scheme == "mqtt" and (settings.ca_file or settings.certificate_file):
         raise EdgeError("a certificate is set, but mqtt:// is not encrypted: use mqtts://")
@@ -67,13 +67,6 @@ def _split_url(url: str) -> tuple[str, str, int]:
     if parts.path.strip("/") or parts.query or parts.fragment:
         raise EdgeError("the broker's URL must end after the port: for topics, set topic_prefix")
     return parts.scheme, host, port or _DEFAULT_PORTS[parts.scheme]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _tls_context(settings: UploadSettings) -> ssl.SSLContext:
