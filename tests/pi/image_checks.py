@@ -181,7 +181,7 @@ def test_the_daemon_starts_ahead_of_cloud_init_and_the_dashboard(pi):
         assert started_s["daemon ready"] <= started_s[unit]
     assert pi.run("daemon NRestarts") == "0"
     journal = "journalctl -b -o cat 2>/dev/null"  # it warns of each file that a cut has left short
-    pi.run(f"{journal} | grep -c 'edge driving logger'")
+    pi.run(f"{journal} | grep -c NetworkManager")
     assert pi.attempt(f"{journal} | grep 'ordering cycle'") == (1, "")
 
 
