@@ -16,7 +16,8 @@ or faster further on is told after them. A beep tells of its own second.
 
 from dataclasses import dataclass
 from math import inf, isnan, nan
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.config.driving import DrivingSettings, SpeedLimits
 from edge.core.geo import distance_m
@@ -43,7 +44,7 @@ _SIGN_REMEMBERED_S = 10.0  # through a doubt, so that the same limit does not co
 _UNSET_ZONES = ("UTC", "Etc/UTC")  # a computer's, until somebody says where it is
 
 
-class Limit(NamedTuple):
+class Limit(Struct, frozen=True):
     kmh: float  # NaN if unknown, and infinite if there is none
     source: str  # "tagged", "owner", "assumed" or "none"
     # Only what is beyond doubt may beep. This is infinite if nothing is.
@@ -111,7 +112,7 @@ class Limits:
         return None
 
 
-class _Excess(NamedTuple):
+class _Excess(Struct, frozen=True):
     """A speed, and the limit that it broke."""
 
     speed_mps: float

@@ -40,8 +40,8 @@ class Coverage:
             seen_s = (last_s - first_s) / (count - 1) if count > 1 else since_s
             period_s = max(seen_s, _SHORTEST_PERIOD_S)
         self.imu_last_s, self.imu_period_s = last_s, period_s
-        self.imu_usable = 0 < period_s < SLOWEST_PERIOD_S
-        self.imu_fast = 0 < period_s < FAST_PERIOD_S
+        self.imu_usable = 0.0 < period_s < SLOWEST_PERIOD_S
+        self.imu_fast = 0.0 < period_s < FAST_PERIOD_S
 
     def gps_fix(self, time_s: float, last_s: float, patience_s: float) -> None:
         """A gap's last seconds may have been skipped, so its whole length is reported here."""

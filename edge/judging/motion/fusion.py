@@ -13,7 +13,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from math import inf, isnan, nan
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.core.calibration import Calibration
 from edge.core.results import LONGEST_TUNNEL_S, TRIP_ENDS_AFTER_S, Gap, Motion, Second
@@ -47,7 +48,7 @@ _LOOK_AHEAD_MOVING_S = 900
 _LOOK_AHEAD_SAMPLES = 500_000  # bounds the memory, when a recording begins with hours of parking
 
 
-class Movement(NamedTuple):
+class Movement(Struct, frozen=True):
     moving: bool | None  # None when no sensor can tell
     has_imu: bool
     felt: bool  # the IMU feels driving, whatever the GPS says
@@ -56,7 +57,7 @@ class Movement(NamedTuple):
     senses: bool = False  # a live IMU and a GPS are both at work
 
 
-class FusedSecond(NamedTuple):
+class FusedSecond(Struct, frozen=True):
     measured: Second  # not judged yet
     movement: Movement
     inertial: bool  # the accelerations come from the IMU, in a known mount
@@ -147,7 +148,7 @@ class Fusion:
                 self._take_fix(waiting.popleft(), step)
                 fix_step = step_of(waiting[0].time_s) if waiting else end
             speed_mps = speed.filter.v if now_s <= speed.known_until_s else nan
-            if speed_mps < 0:
+            if speed_mps < 0.0:
                 speed_mps = -speed_mps if speed.may_reverse else 0.0
             if now_s < speed.capped_until_s:
                 speed_mps = min(speed_mps, speed.ceiling_mps(now_s))

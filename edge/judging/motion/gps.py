@@ -10,7 +10,8 @@ import math
 from collections import deque
 from itertools import pairwise
 from math import isnan, nan
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.core.geo import bearing_deg, distance_m, wrap_deg
 from edge.core.samples import Fix
@@ -36,7 +37,7 @@ _LOST_AFTER_S = 3.0  # the shortest wait before the GPS counts as lost
 _SLOWEST_INTERVAL_S = 30.0  # a longer wait is a gap, not the logger's rate
 
 
-class Leg(NamedTuple):
+class Leg(Struct, frozen=True):
     """Means between two fixes about a second apart, on the GPS's late clock."""
 
     start_s: float

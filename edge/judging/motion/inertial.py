@@ -8,8 +8,10 @@ mount says. While it is not, or the box is in someone's hands, accelerations are
 import logging
 import math
 from collections.abc import Sequence
+from itertools import chain
 from math import inf, isnan, nan
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.core.calibration import Calibration
 from edge.core.units import G_MPS2
@@ -50,7 +52,7 @@ _NO_STEP = (nan, nan, nan, nan)
 Signals = tuple[float, float, float, float, float]
 
 
-class Scatter(NamedTuple):
+class Scatter(Struct, frozen=True):
     """Standard deviations of a second's steps: up, sideways and forward."""
 
     vibration_mps2: float
@@ -66,6 +68,7 @@ class Inertial:
         self.activity = Activity()
         self.calibration: Calibration | None = None  # the one in use
         self.axes: Axes = axes_from((0.0, 0.0, 1.0))
+        self._flat_axes = tuple(chain(*self.axes))  # quicker to unpack at every step
         self.mount_ready = False
         self.trusted = False  # the newest step's accelerations are fit to raise an event
         self.jolted = False  # the newest step was violent enough to look for an impact
@@ -96,7 +99,7 @@ class Inertial:
             gx = nan  # makes all three rates unknown below
         if not self._upright:
             self._turn_to(axes_from((ax, ay, az)))
-        (fx, fy, fz), (lx, ly, lz), (ux, uy, uz) = self.axes
+        fx, fy, fz, lx, ly, lz, ux, uy, uz = self._flat_axes
         forward, left = fx * ax + fy * ay + fz * az, lx * ax + ly * ay + lz * az
         up = ux * ax + uy * ay + uz * az
         roll, pitch = fx * gx + fy * gy + fz * gz, lx * gx + ly * gy + lz * gz
@@ -105,10 +108,10 @@ class Inertial:
         self.mount.steps.append((yaw, ax, ay, az))
         self.rows.append((forward, left, up, roll, pitch, yaw))
         rise = up - G_MPS2
-        self.jolted = forward * forward + left * left + rise * rise > _JOLT_MPS2 * _JOLT_MPS2
+        self.jolted = math.hypot(forward, left, rise) > _JOLT_MPS2
         roll -= gyro.roll_rps
         pitch -= gyro.pitch_rps
-        if roll * roll + pitch * pitch > _HANDLED_RPS * _HANDLED_RPS and gyro.seconds:
+        if math.hypot(roll, pitch) > _HANDLED_RPS and gyro.seconds:
             self._handled_until_s = now_s + _HANDLED_FOR_S
         if isnan(yaw):
             yaw = self._gps.yaw_rps(now_s)
@@ -119,7 +122,7 @@ class Inertial:
         if not self.mount_ready or now_s < self._handled_until_s:
             speed.coast(follow_trend=True)
             self.trusted = False
-            return nan, nan, yaw, nan, up - G_MPS2
+            return nan, nan, yaw, nan, rise
         if not isnan(yaw):
             pitch -= gyro.pitch_per_yaw * yaw
         slope_rate = -G_MPS2 * pitch if is_fast and gyro.pitch_known else nan
@@ -132,7 +135,7 @@ class Inertial:
         elif kalman.v < BACKWARDS_MPS and speed.may_reverse:
             long_mps2 = -long_mps2
         self.trusted = now_s > speed.doubted_until_s
-        return long_mps2, left - self._side_offset_mps2, yaw, forward, up - G_MPS2
+        return long_mps2, left - self._side_offset_mps2, yaw, forward, rise
 
     def skip(self, follow_trend: bool) -> None:
         """A step with no sample."""
@@ -249,5 +252,5 @@ class Inertial:
 
     def _turn_to(self, axes: Axes) -> None:
         self._gyro.change_axes(self.axes, axes)
-        self.axes, self._upright = axes, True
+        self.axes, self._flat_axes, self._upright = axes, tuple(chain(*axes)), True
         self.rows = []

@@ -8,10 +8,10 @@
 covariance P is symmetric and written out by element: at this size numpy is ten times slower.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Noise(NamedTuple):
+class Noise(Struct, frozen=True):
     """A variance for each of v, s and b."""
 
     speed: float
@@ -25,18 +25,18 @@ class SpeedFilter:
         self.p_vv = self.p_ss = self.p_bb = 1.0
         self.p_vs = self.p_vb = self.p_sb = 0.0
 
-    def predict(self, dt: float, f: float, u: float, q_v: float, q_s: float, q_b: float) -> None:
+    def predict(self, dt: float, f: float, u: float, q: Noise) -> None:
         """x = F x + B (f, u) and P = F P Fᵀ + Q dt, with F = [[1,-dt,0], [0,1,-dt], [0,0,1]]."""
         self.v += (f - self.s) * dt
         self.s += (u - self.b) * dt
         p_ss, p_sb, p_bb = self.p_ss, self.p_sb, self.p_bb
         fp_vs = self.p_vs - dt * p_ss
-        self.p_vv += dt * (q_v - self.p_vs - fp_vs)
+        self.p_vv += dt * (q.speed - self.p_vs - fp_vs)
         self.p_vb -= dt * p_sb
         self.p_vs = fp_vs - dt * self.p_vb
         self.p_sb = p_sb - dt * p_bb
-        self.p_ss = p_ss + dt * (q_s - p_sb - self.p_sb)
-        self.p_bb = p_bb + dt * q_b
+        self.p_ss = p_ss + dt * (q.slope - p_sb - self.p_sb)
+        self.p_bb = p_bb + dt * q.bias
 
     def update(
         self, h_v: float, h_s: float, h_b: float, z: float, r: float, gate: float = float("inf")

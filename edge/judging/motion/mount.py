@@ -10,16 +10,17 @@ those means then give the direction of up.
 import logging
 import math
 from collections import deque
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from edge.core.calibration import Calibration
 from edge.core.samples import Array
 from edge.judging.motion.axes import ZERO, angle_deg, axes_from, cross, dot, plus, unit
 from edge.judging.motion.gps import Leg
-from edge.judging.motion.steps import STEP_S
+from edge.judging.motion.steps import STEP_S, as_array
 
 log = logging.getLogger(__name__)
 
@@ -118,12 +119,12 @@ class MountLearner:
 
     def _signals(self, newest_step: int) -> Array:
         """The signals of the batch's legs that the IMU covered, indexed by lag, leg and signal."""
-        legs = np.fromiter(chain.from_iterable(self._legs), float).reshape(len(self._legs), -1)
+        legs = as_array(map(astuple, self._legs), 5)
         _, _, speed_mps, long_mps2, course_rps = legs.T
         ends = np.rint(legs.T[:2] / STEP_S).astype(int)  # each leg's first step, and its last
         needed = newest_step - ends.item(0) + _LAG_STEPS.item(-1) + 2
         recent = islice(self.steps, max(len(self.steps) - needed, 0), None)
-        steps = np.fromiter(chain.from_iterable(recent), float).reshape(-1, 4)
+        steps = as_array(recent, 4)
         # Running totals of the steps' values, and of which are known, give the sum over any span.
         known = ~np.isnan(steps)
         running = np.concatenate((np.where(known, steps, 0.0), known), axis=1).cumsum(axis=0)
@@ -145,7 +146,7 @@ class MountLearner:
     def _accumulate(self, newest_step: int) -> None:
         signals = self._signals(newest_step)
         told_mps2 = signals[0, :, _FORWARD].tolist()
-        if len(told_mps2) >= _BATCH_LEGS and max(told_mps2) - min(told_mps2) > _UNFELT_MPS2:
+        if len(told_mps2) >= _BATCH_LEGS and _furthest_from_mean(told_mps2) >= _UNFELT_MPS2:
             signals = signals[:, _were_felt(signals)]
         count = signals.shape[1]
         if count < _BATCH_LEGS or math.isnan(signals.item(0, 0, _LEFTWARD)):
@@ -243,6 +244,11 @@ class MountLearner:
             before, peak, after = match[best - 1 : best + 2]
             steps += (before - after) / (before - 2 * peak + after)  # the parabola's top
         return round(steps * STEP_S, 2)
+
+
+def _furthest_from_mean(values: list[float]) -> float:
+    mean = sum(values) / len(values)
+    return max(max(values) - mean, mean - min(values))
 
 
 def _were_felt(signals: Array) -> NDArray[np.bool_]:

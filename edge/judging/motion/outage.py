@@ -7,9 +7,9 @@ Without a pitch gyro every hill would pass for a change of speed, so then nothin
 """
 
 from math import hypot, nan
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from edge.core.geo import distance_m
 from edge.core.results import Second
@@ -25,7 +25,7 @@ _WORST_MISFIT_MPS2 = 0.3  # a slope of 3 %
 _ERROR_MPS, _ERROR_M = 0.5, 15.0
 
 
-class InertialSecond(NamedTuple):
+class InertialSecond(Struct, frozen=True):
     """A second, with what the IMU measured in it."""
 
     second: Second

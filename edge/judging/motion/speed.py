@@ -13,6 +13,7 @@ The tuned values here were chosen on the town drive of docs/accuracy.md, unless 
 import logging
 from collections import deque
 from enum import Enum, auto
+from itertools import islice
 from math import copysign, inf, isnan
 
 from edge.judging.motion.kalman import Noise, SpeedFilter
@@ -121,7 +122,9 @@ class SpeedEstimator:
         self.misfit_m2ps2 = 0.0  # mean square error at the fixes, with the pitch gyro in use
         self.has_imu = False  # the accelerometer moves the filter on
         self._has_pitch_gyro = self._follows_trend = False
-        self._changes_mps: deque[float] = deque([0.0], maxlen=_HISTORY_STEPS)  # predicted, per step
+        # The acceleration of each recent step, the newest first, and its size.
+        self._longs_mps2 = deque([0.0] * _HISTORY_STEPS, maxlen=_HISTORY_STEPS)
+        self._sizes_mps2 = self._longs_mps2.copy()
         self._trend_mps2 = 0.0
         self._still_share = 0.0  # of the recent seconds of driving
         self._steps_without_imu = 0
@@ -143,8 +146,7 @@ class SpeedEstimator:
     @property
     def hardest_mps2(self) -> float:
         """The largest acceleration of the last seconds."""
-        changes_mps = sorted(self._changes_mps)  # twice as quick as `min` and `max`
-        return max(changes_mps[-1], -changes_mps[0]) / STEP_S
+        return max(self._sizes_mps2)
 
     def earlier_mps(self, age_s: float) -> float:
         return self.filter.v - self._gained_mps(abs(self.filter.v), age_s)
@@ -189,18 +191,18 @@ class SpeedEstimator:
         if isnan(slope_rate_mps3):
             self._has_pitch_gyro = False
             kalman.b = kalman.p_bb = kalman.p_sb = kalman.p_vb = 0.0
-            kalman.predict(STEP_S, force_mps2, 0.0, *_NOISE_WITHOUT_GYRO)
+            kalman.predict(STEP_S, force_mps2, 0.0, _NOISE_WITHOUT_GYRO)
         else:
             if not self._has_pitch_gyro:
                 self._has_pitch_gyro, kalman.p_bb = True, _BIAS_UNKNOWN_VARIANCE
-            q_v, q_s, q_b = _NOISE_WITH_GYRO
+            kalman.predict(STEP_S, force_mps2, slope_rate_mps3, _NOISE_WITH_GYRO)
             if abs(yaw_rps) > _TURNING_RPS:
-                q_s += (_TURN_ERROR_MPS2 * yaw_rps) ** 2
-            kalman.predict(STEP_S, force_mps2, slope_rate_mps3, q_v, q_s, q_b)
+                kalman.p_ss += (_TURN_ERROR_MPS2 * yaw_rps) ** 2 * STEP_S
         self.slope_known = kalman.p_ss < (
             _SLOPE_LOST_VARIANCE if self.slope_known else _SLOPE_KNOWN_VARIANCE
         )
-        self._changes_mps.append((force_mps2 - slope_mps2) * STEP_S)
+        self._longs_mps2.appendleft(force_mps2 - slope_mps2)
+        self._sizes_mps2.appendleft(abs(force_mps2 - slope_mps2))
         self._slope_age_s += STEP_S
         self.has_imu, self._steps_without_imu = True, 0
         return long_mps2
@@ -215,7 +217,8 @@ class SpeedEstimator:
         kalman.p_vv += _NOISE_WITHOUT_IMU * STEP_S
         kalman.p_ss = min(kalman.p_ss + _NOISE_WITHOUT_GYRO.slope * STEP_S, _ANY_SLOPE_VARIANCE)
         kalman.p_vs = kalman.p_vb = 0.0
-        self._changes_mps.append(0.0)
+        self._longs_mps2.appendleft(0.0)
+        self._sizes_mps2.appendleft(0.0)
         self._steps_without_imu += 1
         self.has_imu = self.has_imu and self._steps_without_imu < _IMU_GONE_STEPS
 
@@ -266,13 +269,14 @@ class SpeedEstimator:
 
         if verdict is FixVerdict.IMU_WRONG:
             self._restart(speed_mps, error_mps, now_s)
-        self._note_fix(speed_mps, error_mps, now_s)
+        self._note_fix(speed_mps, error_mps, now_s, interval_s)
         self.known_until_s = now_s + (_DEAD_RECKONING_S if self.has_imu else valid_for_s)
         return verdict
 
-    def _note_fix(self, speed_mps: float, error_mps: float, now_s: float) -> None:
+    def _note_fix(
+        self, speed_mps: float, error_mps: float, now_s: float, interval_s: float
+    ) -> None:
         """What a fix that was believed says about the direction, and about the filter."""
-        interval_s = now_s - self._measured_s
         if speed_mps < _AT_REST_MPS and error_mps < _AT_REST_MPS:
             self.may_reverse = self._has_pitch_gyro
         elif self.filter.v > _FORWARDS_MPS:
@@ -291,9 +295,10 @@ class SpeedEstimator:
         """By how much speed has changed since a fix was true."""
         if self._follows_trend and not self.has_imu:
             return max(self._trend_mps2 * age_s, -speed_mps)
-        whole, part = divmod(max(age_s, 0.0) / STEP_S, 1)
-        since = list(self._changes_mps)[-int(whole) - 1 :]
-        return sum(since) - (1 - part) * since[0]
+        steps = age_s / STEP_S if age_s > 0.0 else 0.0
+        whole = int(steps) if steps < _HISTORY_STEPS else _HISTORY_STEPS - 1
+        longs_mps2 = self._longs_mps2
+        return (sum(islice(longs_mps2, whole)) + steps % 1.0 * longs_mps2[whole]) * STEP_S
 
     def _jump_begins(self, speed_mps: float, interval_s: float) -> bool:
         """It is the GPS that changed suddenly, and not the filter that drifted from it."""
@@ -331,7 +336,8 @@ class SpeedEstimator:
         log.info("%.1f s: speed filter reset, as it was %.1f m/s from the GPS", now_s, error_mps)
         self.filter.restart_speed(speed_mps, _RESTART_VARIANCE)
         self.restart_slope()
-        self._changes_mps.extend([0.0] * _HISTORY_STEPS)
+        for history in (self._longs_mps2, self._sizes_mps2):
+            history.extend([0.0] * _HISTORY_STEPS)
         self.may_reverse, self._disagreed_s = False, 0.0
         self.doubted_until_s = now_s + _DOUBT_S
 

@@ -14,7 +14,7 @@ from edge.judging.motion.geometry import (
     perceived_acceleration_mps2,
     road_acceleration_mps2,
 )
-from edge.judging.motion.steps import STEP_S, STEPS_PER_S
+from edge.judging.motion.steps import STEP_S, STEPS_PER_S, as_array
 from edge.judging.style.baseline import Amplitudes
 
 LONGEST_BATCH = 1200  # steps
@@ -119,7 +119,7 @@ class FeatureWindow:
 
     def extend(self, motion: Sequence[Motion]) -> Features:
         """Take in whole seconds of steps, and give a row for each."""
-        columns = np.fromiter(chain.from_iterable(motion), float).reshape(len(motion), -1).T
+        columns = as_array(motion, len(Motion._fields)).T
         _, speed, _, lat, yaw, forward, _ = columns
         signals = np.array((forward, lat, road_acceleration_mps2(speed, yaw)))
         if np.count_nonzero(np.isnan(signals)):

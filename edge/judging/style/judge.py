@@ -6,7 +6,9 @@ over the limit, or harsh events. That sign is the reason given with the beep.
 
 from collections.abc import Mapping
 from math import nan, tanh
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from edge.core import reasons
 from edge.core.results import UNKNOWN, Event, latest
@@ -38,7 +40,7 @@ _RULE_BEGINS_POINTS = 13.0  # more than any two events can have
 _RULE_ENDS_POINTS = 6.0
 
 
-class StyleVerdict(NamedTuple):
+class StyleVerdict(Struct, frozen=True):
     style: str
     source: str
     p_aggressive: float = nan
@@ -55,7 +57,7 @@ _RULE_SAYS_NORMAL, _RULE_SAYS_AGGRESSIVE = (
 _NO_AMPLITUDES = Amplitudes(nan, nan)
 
 
-class _Sign(NamedTuple):
+class _Sign(Struct, frozen=True):
     """The amplitude that goes with a risky style: steering for one, and pedals for the other."""
 
     stands_out: bool
@@ -224,8 +226,8 @@ class StyleJudge:
         if verdict is None:
             return _RULE_SAYS_AGGRESSIVE if is_harsh else _RULE_SAYS_NORMAL
         if is_harsh and verdict.style == "normal":
-            return verdict._replace(
-                style="aggressive", source="rule", p_aggressive=nan, p_inattentive=nan
+            return replace(
+                verdict, style="aggressive", source="rule", p_aggressive=nan, p_inattentive=nan
             )
         return verdict
 

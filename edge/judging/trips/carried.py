@@ -17,6 +17,8 @@ from collections.abc import Iterable, Sequence
 from math import inf, isnan
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from edge.core.results import Second
 from edge.judging.motion.gps import CREEP_MPS
 
@@ -67,7 +69,7 @@ def said_of(spans: Sequence[Span], time_s: float) -> bool | None:
     return next((s.is_carried for s in reversed(spans) if s.holds(time_s)), None)
 
 
-class Sorted(NamedTuple):
+class Sorted(Struct, frozen=True):
     """Seconds of which it is now known."""
 
     seconds: Sequence[Second]

@@ -11,7 +11,8 @@ trip's own seconds and that one place go in, so judging it again gives the same 
 import cmath
 from dataclasses import dataclass
 from math import hypot, isnan
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.core.geo import distance_m
 from edge.core.results import Second
@@ -32,7 +33,7 @@ _TOWN_MPS = 10.0  # the usual pace of a trip's first minute
 _BRISK_TOWN_MPS = 20.0  # the highest plausible pace, unless the first fix is faster
 
 
-class Sighting(NamedTuple):
+class Sighting(Struct, frozen=True):
     """Where the vehicle was last seen, and when."""
 
     time_s: float

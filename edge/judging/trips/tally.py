@@ -188,7 +188,8 @@ class Tally:
             self.end_position = (second.lat_deg, second.lon_deg)
             self._start_position = self._start_position or self.end_position
         self._ends.add(second)
-        self._count(*self._carrier.add(second))
+        known = self._carrier.add(second)
+        self._count(known.seconds, known.are_carried)
 
     def _count(self, seconds: Sequence[Second], are_carried: bool) -> None:
         for second in seconds:

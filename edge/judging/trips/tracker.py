@@ -7,7 +7,10 @@ to be a drive, and at a stop until the vehicle moves on. So nothing stored is ev
 from collections import deque
 from collections.abc import Callable
 from math import inf, isnan
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from edge.core.geo import distance_m
 from edge.core.results import TRIP_ENDS_AFTER_S, Alert, Event, Gap, Second, Trip, TripUpdate
@@ -32,7 +35,7 @@ _SUMMARY_EVERY_S = 30
 _Timed = TypeVar("_Timed", Second, Event, Alert, Gap)
 
 
-class Moment(NamedTuple):
+class Moment(Struct, frozen=True):
     """A second, and what came in it."""
 
     second: Second
@@ -206,7 +209,7 @@ class TripTracker:
         early_s = unrecorded_s(origin, first, tally.start_s, self._sensors_s) if origin else None
         if origin and early_s is not None:
             tally.start_from(origin.lat_deg, origin.lon_deg, early_s)
-            self._odometer.place, self.trip = origin._replace(time_s=tally.start_s), None
+            self._odometer.place, self.trip = replace(origin, time_s=tally.start_s), None
 
     def _resumed(self, newest: Second) -> Tally | None:
         """The trip from before the reboot, if that was only a short stop."""
@@ -234,12 +237,14 @@ class TripTracker:
             if tally.end_position is None and not isnan(moment.second.lat_deg):
                 self._add_first_stretch(tally, moment.second)
             if (second := self._odometer.add(moment.second)) is not moment.second:
-                moment = moment._replace(second=second)
+                moment = replace(moment, second=second)
             if self.clock_offset_s:
-                second, events, alerts, gaps = moment
                 shifted = self._shifted
                 moment = Moment(
-                    shifted([second])[0], shifted(events), shifted(alerts), shifted(gaps)
+                    shifted([moment.second])[0],
+                    shifted(moment.events),
+                    shifted(moment.alerts),
+                    shifted(moment.gaps),
                 )
             tally.add_second(moment.second)
             for event in moment.events:
@@ -277,16 +282,17 @@ class TripTracker:
         ):
             trip = self.trip = tally.summary(self._state)
         update = TripUpdate(trip, offset_s, NO_IMU)
-        for second, events, alerts, gaps in self._released:
-            update.seconds.append(second)
-            update.events += events
-            update.alerts += alerts
-            update.gaps += [_clipped(gap, tally.start_s) for gap in gaps]
+        for moment in self._released:
+            update.seconds.append(moment.second)
+            update.events += moment.events
+            update.alerts += moment.alerts
+            update.gaps += moment.gaps
         if self._released:
             span_s = (update.seconds[0].time_s - 1 - offset_s, tally.end_s - offset_s)
             update.imu = self._raw.imu(*span_s, offset_s)
             update.records = self._shifted(self._raw.records(*span_s))
-            update.gaps = [gap for gap in update.gaps if gap.duration_s > 0]
+            gaps = (_clipped(gap, tally.start_s) for gap in update.gaps)
+            update.gaps = [gap for gap in gaps if gap.duration_s > 0]
         self._released = []
         self._updates.append(update)
         return update

@@ -8,7 +8,8 @@ bound. An engine that stops is no sign, since drivers switch off at barriers and
 from collections import deque
 from collections.abc import Iterable
 from math import hypot, isnan, radians
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge.core.results import TRIP_ENDS_AFTER_S, Second
 from edge.judging.motion.fusion import Movement
@@ -26,7 +27,7 @@ _LONGEST_DOOR_S = 6  # a passing train shakes the vehicle for longer
 _CALM_S = 3  # ends a spell of rocking
 
 
-class _Point(NamedTuple):
+class _Point(Struct, frozen=True):
     along_m: float
     heading_rad: float
 

@@ -3,7 +3,7 @@ from filterpy.kalman import KalmanFilter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.judging.motion.kalman import SpeedFilter
+from edge.judging.motion.kalman import Noise, SpeedFilter
 
 
 @given(seed=st.integers(0, 2**32 - 1), dt=st.floats(0.01, 1))
@@ -14,7 +14,7 @@ def test_agrees_with_filterpy(seed, dt):
     theirs.B = np.array([[dt, 0], [0, dt], [0, 0]])
     for _ in range(30):
         inputs, noise = rng.normal(size=2), rng.uniform(0, 0.1, 3)
-        ours.predict(dt, *inputs, *noise)
+        ours.predict(dt, *inputs, Noise(*noise))
         theirs.predict(u=inputs[:, None], Q=np.diag(noise * dt))
         if rng.random() < 0.4:
             row, z, r = rng.normal(size=3), rng.normal(0, 10), rng.uniform(0.01, 1)
