@@ -11,6 +11,8 @@ from itertools import accumulate, pairwise
 from math import cos, floor, hypot
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from edge.core.units import M_PER_DEG, RAD_PER_DEG
 from edge.maps.conditional import kmh_at
 from edge.maps.tags import STREETS, Way
@@ -63,7 +65,7 @@ class Piece:
         return kmh_at(self.way.timetables.truck, minute, self.way.truck_kmh)
 
 
-class Segment(NamedTuple):
+class Segment(Struct, frozen=True):
     """A straight part of a piece, in metres from the area's centre."""
 
     x_m: float

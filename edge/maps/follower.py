@@ -2,6 +2,8 @@
 
 from math import cos, inf, isnan, nan, sin
 
+from msgspec.structs import replace
+
 from edge.core.geo import bearing_deg, distance_m
 from edge.core.results import UNKNOWN
 from edge.core.samples import Fix
@@ -64,7 +66,7 @@ class Follower:
         if fix.time_s == self._matched_s:
             if time_s - fix.time_s > self._fresh_s and not is_standing:
                 self._match = NO_MATCH
-            return self._match._replace(bends=())
+            return replace(self._match, bends=())
         elapsed_s, self._matched_s = fix.time_s - self._matched_s, fix.time_s
         usual_s, self._elapsed_s = min(elapsed_s, self._elapsed_s, _FORGET_AFTER_S), elapsed_s
         self._fresh_s = max(_FRESH_S, usual_s + 1)
@@ -111,7 +113,7 @@ class Follower:
 
     def _conclude(self, area: Area, speed_mps: float) -> Match:
         chance = self._matcher.chance
-        if chance(lambda _: True) < _LIKELY:  # it is probably on no road of the map
+        if self._matcher.on_road_chance < _LIKELY:  # it is probably on no road of the map
             return Match(locality=area.locality)
         best = self._matcher.hypotheses[0]
         if best.away_m > _STRAY_M:

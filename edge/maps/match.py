@@ -3,6 +3,8 @@
 from math import nan
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from edge.core.results import UNKNOWN
 
 # "street" is a residential one, and "urban" any other road in town.
@@ -14,7 +16,7 @@ class Bend(NamedTuple):
     radius_m: float
 
 
-class Match(NamedTuple):
+class Match(Struct, frozen=True):
     name: str = ""
     road: str = UNKNOWN  # one of ROADS, where the map tells
     tagged_kmh: float = nan

@@ -12,18 +12,18 @@ only for what that filter did not expect.
 """
 
 from collections.abc import Callable, Iterator
-from math import cos, exp, inf, log, sin
+from math import cos, exp, inf, log, sin, sqrt
 from operator import attrgetter, itemgetter
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from edge.maps.area import REACH_M, Area, Piece, Point, RoadLink
+from edge.maps.area import REACH_M, Area, Piece, Point
 
-_DRIFT_M = 8.0  # the standard deviation of the wandering GPS error
+_DRIFT_M2 = 8.0**2  # the variance of the wandering GPS error
 _DRIFT_LASTS_S = 30.0
-_SCATTER_M = 4.0  # the standard deviation from fix to fix: lanes, cut corners, noise
-_OVERSHOOT_M = 4.0  # past the end of a piece
+_REACH_M2 = REACH_M**2
+_SCATTER_M2 = 4.0**2  # the variance from fix to fix: lanes, cut corners, noise
+_OVERSHOOT_M2 = 4.0**2  # past the end of a piece
 _HEADING_COST = 6.0  # at right angles
 _WORST_HEADING = 1.3  # 1 - cos: no road that points further away than 107° is considered
 _DETOUR_M = 10.0  # a gap this large between the road's distance and the vehicle's costs 1
@@ -46,7 +46,7 @@ _KEPT_COST = 12.0  # a hypothesis that costs this much more than the best is dro
 _KEPT = 6  # the most hypotheses that are kept
 
 
-class Pose(NamedTuple):
+class Pose(Struct, frozen=True):
     """Where the GPS puts the vehicle, and how it moves."""
 
     point: Point
@@ -55,15 +55,17 @@ class Pose(NamedTuple):
     course_trust: float = 0.0  # from 0, if it is not known, to 1
 
 
-# Several of each are made every second, which takes a Struct a quarter of a named tuple's time.
 class Drift(Struct, frozen=True):
     """The estimated GPS error, with its covariance."""
 
     east_m: float = 0.0
     north_m: float = 0.0
-    east_m2: float = _DRIFT_M**2
-    north_m2: float = _DRIFT_M**2
+    east_m2: float = _DRIFT_M2
+    north_m2: float = _DRIFT_M2
     cross_m2: float = 0.0
+
+
+_UNKNOWN_DRIFT = Drift()
 
 
 class Hypothesis(Struct, frozen=True):
@@ -91,21 +93,23 @@ class _Candidate(Struct, frozen=True):
 class Matcher:
     def __init__(self) -> None:
         self.hypotheses: list[Hypothesis] = []  # the best first
-        self._off_road_cost = 0.0
+        self._off_road_cost, self._total_weight = 0.0, 1.0
         self._candidates: list[_Candidate] = []
 
     def forget(self) -> None:
-        self.hypotheses, self._off_road_cost = [], 0.0
+        self.hypotheses, self._off_road_cost, self._total_weight = [], 0.0, 1.0
 
     def chance(self, holds: Callable[[Hypothesis], bool]) -> float:
         """The chance that the vehicle is on a road of which this is true."""
-        total, share = exp(-self._off_road_cost), 0.0
+        weight = 0.0
         for hypothesis in self.hypotheses:
-            weight = exp(-hypothesis.cost)
-            total += weight
             if holds(hypothesis):
-                share += weight
-        return share / total
+                weight += exp(-hypothesis.cost)
+        return weight / self._total_weight
+
+    @property
+    def on_road_chance(self) -> float:
+        return 1 - exp(-self._off_road_cost) / self._total_weight
 
     def alongside(self) -> Iterator[tuple[Piece, int]]:
         """The roads, with their directions, that fit the last fix nearly as well as the best one.
@@ -116,93 +120,101 @@ class Matcher:
         best = self.hypotheses[0]
         own = next(c for c in self._candidates if c.piece is best.piece)
         for other in self._candidates:
-            is_near = abs(other.left_m) < best.away_m + _ALONGSIDE_M
-            is_below = other.piece.way.is_tunnel and not best.piece.way.is_tunnel
-            if is_near and not is_below and other.cost < own.cost + _ALONGSIDE_COST:
-                yield other.piece, other.direction
+            if other.cost < own.cost + _ALONGSIDE_COST:
+                is_near = abs(other.left_m) < best.away_m + _ALONGSIDE_M
+                is_below = other.piece.way.is_tunnel and not best.piece.way.is_tunnel
+                if is_near and not is_below:
+                    yield other.piece, other.direction
 
     def update(self, area: Area, pose: Pose, elapsed_s: float) -> None:
-        kept = exp(-elapsed_s / _DRIFT_LASTS_S)
-        earlier = [(h, _aged(h.drift, kept), area.links_from(h.piece)) for h in self.hypotheses]
+        kept, moved_m = exp(-elapsed_s / _DRIFT_LASTS_S), pose.speed_mps * elapsed_s
+        earlier = [(h, _aged(h.drift, kept)) for h in self.hypotheses]
         best_cost = self.hypotheses[0].cost if self.hypotheses else inf
         afresh_cost = min(best_cost + _JUMP_COST, self._off_road_cost + _REJOIN_COST)
         if not self.hypotheses:
             afresh_cost = self._off_road_cost
-        moved_m, found, unknown = pose.speed_mps * elapsed_s, [], Drift()
+        off_road_cost = min(self._off_road_cost, best_cost + _LEAVE_ROAD_COST) + _OFF_ROAD_COST
+        least, found = off_road_cost, []
         self._candidates = _candidates(area, pose)
         for candidate in self._candidates:
-            cost, drift = afresh_cost + _surprise(unknown, candidate), unknown
-            if candidate.piece.way.is_tunnel:
-                cost += _TUNNEL_COST
-            for hypothesis, aged, links in earlier:
+            # Costs only add up, so a way here is given up once it is too dear to be kept.
+            cost, drift = least + _KEPT_COST - candidate.cost, None
+            for hypothesis, aged in earlier:
                 if hypothesis.cost < cost:
-                    so_far = hypothesis.cost + _move_cost(hypothesis, candidate, links, moved_m)
+                    so_far = hypothesis.cost + _move_cost(area, hypothesis, candidate, moved_m)
                     if so_far < cost and (total := so_far + _surprise(aged, candidate)) < cost:
                         cost, drift = total, aged
-            found.append((cost + candidate.cost, candidate, drift))
-        off_road_cost = min(self._off_road_cost, best_cost + _LEAVE_ROAD_COST) + _OFF_ROAD_COST
+            so_far = afresh_cost + (_TUNNEL_COST if candidate.piece.way.is_tunnel else 0.0)
+            if so_far < cost and (total := so_far + _surprise(_UNKNOWN_DRIFT, candidate)) <= cost:
+                cost, drift = total, _UNKNOWN_DRIFT
+            if drift is not None:
+                found.append((cost + candidate.cost, candidate, drift))
+                least = min(least, cost + candidate.cost)
         found.sort(key=itemgetter(0))
-        least = min(off_road_cost, found[0][0]) if found else off_road_cost
         self._off_road_cost = off_road_cost - least
-        self.hypotheses = [
-            Hypothesis(
-                cost - least, c.piece, c.direction, c.along_m, abs(c.left_m), _corrected(drift, c)
-            )
-            for cost, c, drift in found[:_KEPT]
-            if cost - least < _KEPT_COST
-        ]
+        self.hypotheses, self._total_weight = [], exp(-self._off_road_cost)
+        for cost, c, drift in found[:_KEPT]:
+            if cost - least < _KEPT_COST:
+                self.hypotheses.append(
+                    Hypothesis(
+                        cost - least,
+                        c.piece,
+                        c.direction,
+                        c.along_m,
+                        abs(c.left_m),
+                        _corrected(drift, c),
+                    )
+                )
+                self._total_weight += exp(least - cost)
 
 
 def _candidates(area: Area, pose: Pose) -> list[_Candidate]:
     """The best spot on each piece within reach, for each direction that is possible."""
-    point, speed_mps, course_rad, course_trust = pose
-    x_m, y_m = area.flat_m(point)
-    course_east, course_north = sin(course_rad), cos(course_rad)
+    speed_mps, course_trust = pose.speed_mps, pose.course_trust
+    x_m, y_m = area.flat_m(pose.point)
+    course_east, course_north = sin(pose.course_rad), cos(pose.course_rad)
     best: dict[tuple[int, int], _Candidate] = {}
-    for start_x_m, start_y_m, east, north, length_m, along_m, piece in area.segments:
-        dx_m, dy_m = x_m - start_x_m, y_m - start_y_m
+    for segment in area.segments:
+        dx_m, dy_m = x_m - segment.x_m, y_m - segment.y_m
+        east, north = segment.east, segment.north
         left_m = dy_m * east - dx_m * north
-        if not -REACH_M <= left_m <= REACH_M:
+        if left_m * left_m > _REACH_M2:
             continue
-        ahead_m = dx_m * east + dy_m * north
-        if not -REACH_M < ahead_m < length_m + REACH_M:
+        ahead_m, length_m = dx_m * east + dy_m * north, segment.length_m
+        on_m = 0.0 if ahead_m < 0.0 else length_m if ahead_m > length_m else ahead_m
+        overshoot_m2 = (ahead_m - on_m) * (ahead_m - on_m)
+        if left_m * left_m + overshoot_m2 > _REACH_M2:
             continue
-        on_m = 0.0 if ahead_m < 0 else length_m if ahead_m > length_m else ahead_m
-        overshoot_m2 = (ahead_m - on_m) ** 2
-        if left_m * left_m + overshoot_m2 > REACH_M**2:
-            continue
-        agreement, way = course_east * east + course_north * north, piece.way
-        overshoot_cost = _robust(overshoot_m2 / _OVERSHOOT_M**2)
+        agreement, piece = course_east * east + course_north * north, segment.piece
+        overshoot_cost, way = _robust(overshoot_m2 / _OVERSHOOT_M2), piece.way
         for direction in (1, -1):
-            turn = (1 - agreement * direction) * course_trust
+            turn = (1.0 - agreement * direction) * course_trust
             if turn > _WORST_HEADING:
                 continue
             cost = _HEADING_COST * turn + overshoot_cost
-            rank, key = cost + left_m * left_m / (2 * _DRIFT_M**2), (piece.id, direction)
+            rank, key = cost + left_m * left_m / (2.0 * _DRIFT_M2), (piece.id, direction)
             if key in best and best[key].rank <= rank:
                 continue
             if way.oneway == -direction:
                 cost += _WRONG_WAY_COST
             if way.highway == "service":
                 cost += _SERVICE_COST
-            if (excess_mps := speed_mps - _FASTEST_MPS.get(way.highway, inf)) > 0:
+            if (excess_mps := speed_mps - _FASTEST_MPS.get(way.highway, inf)) > 0.0:
                 cost += excess_mps / _TOO_FAST_MPS
             best[key] = _Candidate(
-                rank, cost, piece, direction, along_m + on_m, left_m, -north, east
+                rank, cost, piece, direction, segment.along_m + on_m, left_m, -north, east
             )
     return sorted(best.values(), key=attrgetter("rank"))[: 2 * _KEPT]
 
 
-def _move_cost(
-    start: Hypothesis, end: _Candidate, links: dict[int, list[RoadLink]], moved_m: float
-) -> float:
+def _move_cost(area: Area, start: Hypothesis, end: _Candidate, moved_m: float) -> float:
     """The cost of the best drive from one to the other; infinite if the roads allow none."""
     if start.piece.id == end.piece.id:
         if start.direction != end.direction:
             return inf
         return abs((end.along_m - start.along_m) * end.direction - moved_m) / _DETOUR_M
     cost = inf
-    for leave_m, between_m, enter_m in links.get(end.piece.id, ()):
+    for leave_m, between_m, enter_m in area.links_from(start.piece).get(end.piece.id, ()):
         before_m = (leave_m - start.along_m) * start.direction
         after_m = (end.along_m - enter_m) * end.direction
         if before_m > -_BACKWARDS_M - moved_m and after_m > -_BACKWARDS_M:
@@ -216,7 +228,7 @@ def _move_cost(
 def _aged(drift: Drift, kept: float) -> Drift:
     """The filter's prediction: the error fades, and new error comes."""
     kept2 = kept * kept
-    new_m2 = (1 - kept2) * _DRIFT_M**2
+    new_m2 = (1 - kept2) * _DRIFT_M2
     return Drift(
         kept * drift.east_m,
         kept * drift.north_m,
@@ -231,14 +243,14 @@ def _innovation(drift: Drift, candidate: _Candidate) -> tuple[float, float, floa
     east, north = candidate.left_east, candidate.left_north
     with_east_m2 = drift.east_m2 * east + drift.cross_m2 * north
     with_north_m2 = drift.cross_m2 * east + drift.north_m2 * north
-    variance_m2 = with_east_m2 * east + with_north_m2 * north + _SCATTER_M**2
+    variance_m2 = with_east_m2 * east + with_north_m2 * north + _SCATTER_M2
     miss_m = candidate.left_m - drift.east_m * east - drift.north_m * north
     return miss_m, variance_m2, with_east_m2, with_north_m2
 
 
 def _surprise(drift: Drift, candidate: _Candidate) -> float:
     miss_m, variance_m2, _, _ = _innovation(drift, candidate)
-    return _robust(miss_m * miss_m / variance_m2) + log(variance_m2 / _SCATTER_M**2) / 2
+    return _robust(miss_m * miss_m / variance_m2) + log(variance_m2 / _SCATTER_M2) / 2
 
 
 def _corrected(drift: Drift, candidate: _Candidate) -> Drift:
@@ -255,4 +267,4 @@ def _corrected(drift: Drift, candidate: _Candidate) -> Drift:
 
 def _robust(squared_sigmas: float) -> float:
     """Half the square up to two sigmas, and linear beyond, since GPS errors have long tails."""
-    return squared_sigmas / 2 if squared_sigmas < 4 else 2 * float(squared_sigmas**0.5) - 2
+    return squared_sigmas / 2.0 if squared_sigmas < 4.0 else 2 * sqrt(squared_sigmas) - 2
