@@ -6,7 +6,7 @@ from typing import Any
 
 from edge.core.incidents import Incident, pair_up
 from edge.core.local_time import Zone, local, zone_named
-from edge.core.results import CRASH, POSSIBLE, SERIOUS
+from edge.core.results import CRASH, POSSIBLE, SCORE_PARTS, SERIOUS
 from edge.core.samples import TIME
 from edge.core.units import G_MPS2
 from edge.core.wording import elapsed
@@ -59,6 +59,10 @@ class TripView:
             each.event and each.event.severity in (POSSIBLE, CRASH, SERIOUS)
             for each in self.incidents
         )
+
+    @property
+    def has_score_part(self) -> bool:
+        return any(self.trip[f"score_{part}"] is not None for part in SCORE_PARTS)
 
     def beep_times(self, incident: Incident) -> list[str]:
         return [self.clock(time_s) for time_s in incident.beeps_s]

@@ -27,6 +27,8 @@ def test_every_page_draws_and_fits(page, serve, database, monkeypatch, size):
     charts = {"/trips/1": 4, "/trends": 6, "/impacts/2": 1}
     for path in (*charts, "/", "/live", "/compare", "/week", "/impacts", *settings):
         page.goto(url + path)
+        for fold in page.locator(".further summary").all():
+            fold.click()
         expect(page.locator(".uplot canvas")).to_have_count(charts.get(path, 0))
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"], path
 
@@ -76,6 +78,7 @@ def test_a_report_of_trips_that_lack_sensors_draws_what_there_is(page, database)
     open_report(page, database, "1", "2", "3", "4")
     for trip, maps, charts in ((1, 0, 2), (2, 1, 2), (3, 1, 3), (4, 0, 0)):
         page.locator(f"a[href='#trip-{trip}']").click()
+        page.locator(f"#trip-{trip}").get_by_text("More about this trip").click()
         expect(page.locator(f"#trip-{trip} .uplot:visible")).to_have_count(charts)
         expect(page.locator(f"#trip-{trip} .leaflet-container")).to_have_count(maps)
 
@@ -138,7 +141,7 @@ def test_sign_in_edit_and_delete_by_keyboard(page, serve, database, password_fil
     tab_to(page.locator("input[name=driver]"))
     page.keyboard.insert_text("driver C")
     enter()
-    expect(page.locator(".facts")).to_contain_text("driver C")
+    expect(page.locator(".overview .facts")).to_contain_text("driver C")
     tab_to(page.get_by_text("Delete this trip"))
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")

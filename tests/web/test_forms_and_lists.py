@@ -28,8 +28,9 @@ def test_an_old_page_saves_only_what_was_changed_on_it(page, phone, serve, datab
     page.goto(url)
     phone.goto(url)
     save(phone, "driver", "driver A")
+    page.get_by_text("Labels and privacy").click()
     save(page, "style", "aggressive")
-    expect(page.locator(".facts")).to_contain_text("driver A")
+    expect(page.locator(".overview .facts")).to_contain_text("driver A")
     expect(page.locator("article")).to_contain_text("Style: aggressive")
 
 
@@ -57,7 +58,7 @@ def test_a_refused_name_is_explained_on_its_page_and_not_lost(phone, serve, data
     expect(phone.get_by_role("alert")).to_contain_text("1 to 80 characters")
     expect(phone.locator("input[name=driver]")).to_have_value("W" * 200)
     save(phone, "driver", "driver A")
-    expect(phone.locator(".facts")).to_contain_text("driver A")
+    expect(phone.locator(".overview .facts")).to_contain_text("driver A")
 
 
 def test_vehicles_are_named_together_and_alike_only_on_purpose(phone, serve, database):
@@ -148,7 +149,7 @@ def test_the_driver_may_say_who_drove_and_no_more(
     sign_in(phone, url, DRIVER_PASSWORD)
     phone.goto(f"{url}/trips/1")
     save(phone, "driver", "driver A")
-    expect(phone.locator(".facts")).to_contain_text("driver A")
+    expect(phone.locator(".overview .facts")).to_contain_text("driver A")
     expect(phone.locator("[name=style], .danger")).to_have_count(0)
     for path, form in (("/trips/1/delete", {}), ("/trips/1", {"style": "normal"})):
         assert phone.request.post(url + path, form=form, headers={"Origin": url}).status == 403
@@ -260,5 +261,5 @@ def test_live_says_moving_from_the_start_and_names_a_failed_part(
     parts = {"imu": Part("failed", "no answer; check the wiring")}
     report_status(database, monkeypatch, speed_mps=41 / 3.6, trip_state="parked", parts=parts)
     phone.goto(serve() + "/live")
-    expect(phone.locator(".facts")).to_contain_text("Moving")
+    expect(phone.locator(".overview .facts")).to_contain_text("Moving")
     expect(phone.locator("#now .notice")).to_contain_text("Motion sensor fault. No answer")

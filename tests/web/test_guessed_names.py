@@ -71,10 +71,13 @@ def test_a_guess_is_marked_and_enters_no_record(guessed, records, views, edge, t
     assert set(pq.read_table(tmp_path / "a.parquet")["driver_guessed"].to_pylist()) == {1}
 
 
-@pytest.mark.parametrize("page", ["/trips/1", "/logbook"])
-def test_one_tap_confirms_it(guessed, records, views, client, page):
-    assert f'<button name="driver" value="{NAME}">Confirm' in client.get(page).text
-    assert client.post("/trips/1/logbook", data={"driver": NAME}).status_code == 303
+@pytest.mark.parametrize(
+    ("page", "action", "field"),
+    [("/trips/1", "/trips/1", "guess"), ("/logbook", "/trips/1/logbook", "driver")],
+)
+def test_one_tap_confirms_it(guessed, records, views, client, page, action, field):
+    assert f'<button name="{field}" value="{NAME}">Confirm' in client.get(page).text
+    assert client.post(action, data={field: NAME}).status_code == 303
     assert (records(), views()) == ({True}, {False})
 
 

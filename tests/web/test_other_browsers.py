@@ -56,6 +56,8 @@ def test_the_main_pages_draw_and_fit(other, url, database, monkeypatch):
     report_status(database, monkeypatch, speed_mps=20)
     for path in (*CHARTS, *WORDS):
         other.goto(url + path)
+        if path == "/trips/1":
+            other.click(".further summary")  # the impact's trace
         other.expect(f"document.querySelectorAll('.uplot canvas').length == {CHARTS.get(path, 0)}")
         other.expect(f"$('main').innerText.includes('{WORDS.get(path, '')}')")
         assert other.value("document.documentElement.scrollWidth <= innerWidth"), path
@@ -65,6 +67,7 @@ def test_the_main_pages_draw_and_fit(other, url, database, monkeypatch):
 def test_a_beep_is_chosen_and_units_follow_back(other, url):
     other.goto(f"{url}/trips/1")
     other.expect("$('.map .pin')")
+    other.click(".timeline summary")
     other.click(".moments li:nth-child(2) button")
     other.expect("$('.readout').innerText.startsWith('08:03:20 · 72 km/h')")
     assert other.value("$('.map').getBoundingClientRect().top") >= 0
@@ -75,7 +78,7 @@ def test_a_beep_is_chosen_and_units_follow_back(other, url):
     other.expect("$('h1').innerText == 'Compare'")
     other.click("#switch-units")
     other.back()
-    other.expect("$('.readout').innerText.includes('45 mph')")
+    other.expect("$('.readout').textContent.includes('45 mph')")
     other.click("#switch-units")
 
 
@@ -87,4 +90,6 @@ def test_a_setting_is_saved_and_a_report_draws_from_a_file(other, url, database)
     other.expect("$('main').innerText.includes('none → driver B')")
     write_report(database, ["1"], database.with_name("report.html"), WebSettings())
     other.goto(database.with_name("report.html").as_uri())
-    other.expect("$('.map .pin') && $('.speed canvas') && $('.readout').innerText.includes('72')")
+    other.expect("$('.map .pin') && $('.readout').textContent.includes('72')")
+    other.click(".further:last-child summary")
+    other.expect("$('.g-g canvas').clientWidth > 250")

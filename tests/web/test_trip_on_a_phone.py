@@ -34,6 +34,10 @@ def in_sight(page, *selectors):
     return [each for each in selectors if page.locator(each).evaluate(IN_SIGHT)] == [*selectors]
 
 
+def open_charts(page):
+    page.get_by_text("Speed and acceleration").tap()
+
+
 def touch(page, *frames):
     """Each frame is where the fingers are."""
     session = page.context.new_cdp_session(page)
@@ -49,6 +53,7 @@ def test_a_beep_shows_its_place_reason_and_speed_together(phone, serve, database
     add_reports(database, 1, *(BRAKE._replace(time_s=START_S + 60 + i) for i in range(8)))
     phone.set_viewport_size(size)
     phone.goto(serve() + "/trips/1")
+    open_charts(phone)
     together = (".map", ".chosen", ".readout", ".chart.speed")
     phone.get_by_role("button", name="Inattentive driving beeped").tap()
     expect(phone.locator(".chosen")).to_contain_text("Steering wander 2.4× normal")
@@ -86,6 +91,7 @@ def test_every_event_of_the_demo_reads_as_it_is_listed(phone, serve, database):
 def test_fingers_scrub_and_zoom_and_a_zoomed_chart_follows(phone, serve, database):
     add_full_trip(database, when=None)
     phone.goto(serve() + "/trips/1#t=50")
+    open_charts(phone)
     readout, chart = phone.locator(".readout"), phone.locator(".speed .u-over")
     expect(readout).to_contain_text("0:50")
 
@@ -158,6 +164,7 @@ def test_every_figure_follows_mph_in_a_downloaded_report_too(phone, serve, datab
     phone.goto(serve() + "/trips/1")
     phone.locator("#switch-units").tap()
     with phone.expect_download() as download:
+        phone.get_by_text("Download", exact=True).tap()
         phone.get_by_role("link", name="Report").tap()
     download.value.save_as(tmp_path / "report.html")
     for url in (phone.url, (tmp_path / "report.html").as_uri()):
@@ -210,6 +217,8 @@ def test_map_downloads_hold_style_beeps_and_say_what_beeped(phone, serve, databa
     change_seconds(database, 249, 270, "lat_deg = NULL, lon_deg = NULL")
     phone.goto(serve() + "/trips/1")
 
+    phone.get_by_text("Download", exact=True).tap()
+
     def download(name):
         with phone.expect_download() as started:
             phone.get_by_role("link", name=name).tap()
@@ -239,7 +248,7 @@ def test_a_score_says_how_it_follows_from_its_parts_and_agrees_with_the_style(
     for trip_id, words, is_low in ((1, "The parts multiply", False), (2, "another release", True)):
         phone.goto(f"{url}/trips/{trip_id}")
         card = phone.locator(".score")
-        expect(card).to_contain_text(words)
+        expect(phone.locator("article")).to_contain_text(words)
         assert ("Low score" in card.inner_text()) == is_low
         assert card.evaluate("card => card.scrollWidth <= card.clientWidth")
 

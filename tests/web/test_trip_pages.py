@@ -98,7 +98,8 @@ def test_a_trip_is_shown_whole(client, database):
     for words in (
         "Score 80 Score Braking 91 Acceleration 92 Cornering 93 Speed 94 Attention 95",
         "Distance 6.0 km Time 5 min Top speed 72 km/h Beeps 2",
-        "Style Normal Road Secondary Driver driver A Propensity Conservative",
+        "Style Normal Driver driver A",
+        "Road Secondary Propensity Conservative",
         "Harsh braking beeped · 08:00:50 Braked at 0.50 g from 72 km/h",
         "Swerve 08:03:20 Swerved",
         "Inattentive driving beeped · 08:04:20 Steering wander 2.4× normal for 70 s",
@@ -134,8 +135,8 @@ def test_what_a_trip_lacks_is_said(client, database, lacks, words):
 def test_an_unknown_score_is_not_zero(client, database):
     add_trip(database, km=None, score=None)
     text = text_of(client.get("/trips/1"))
-    assert "Score unknown No score Braking unknown" in text
-    assert "Distance unknown" in text
+    assert "There is no score" in text
+    assert "Score" not in text and "Distance" not in text
 
 
 def test_a_route_across_the_date_line_stays_in_one_piece(client, database):

@@ -15,7 +15,7 @@ from flask.typing import ResponseReturnValue
 from edge.core.errors import EdgeError
 from edge.exports import FORMATS, export_trips
 from edge.maps.file import map_path
-from edge.store import links, listing, logbook, queries
+from edge.store import links, listing, logbook, logbook_edits, queries
 from edge.store.database import Database, Row, transaction
 from edge.store.deletion import delete_trip
 from edge.store.edits import set_driver
@@ -139,13 +139,22 @@ def export(trip_id: int, format_name: str) -> Response:
 def edit(trip_id: int) -> ResponseReturnValue:
     changes = context.changed_fields()
     labels = {kind: changes[kind] for kind in LABEL_VALUES if kind in changes}
-    if labels:
+    if "guess" in changes:  # a name that was typed counts for more
+        changes["driver"] = changes.get("driver") or changes["guess"]
+    if labels or "route" in changes:
         roles.require_owner()
     try:
         with context.write_database() as db, transaction(db):
             _trip(db, trip_id)
             if "driver" in changes:
                 set_driver(db, trip_id, changes["driver"] or None)
+            if "note" in changes:
+                logbook_edits.set_note(db, trip_id, changes["note"])
+            if "purpose" in changes:
+                purpose, is_owner = changes["purpose"] or None, roles.current().may_edit
+                logbook_edits.set_purpose(db, trip_id, purpose, may_uncover=is_owner)
+            if "route" in changes:
+                logbook_edits.show_route(db, trip_id, changes["route"] == "shown")
             for kind, value in labels.items():
                 set_label(db, trip_id, kind, value or None)
     except EdgeError as error:
@@ -163,7 +172,8 @@ def delete(trip_id: int) -> ResponseReturnValue:
     with context.one_deletion_at_a_time, context.write_database() as db:
         if listing.has_trip(db, trip_id):  # a double tap asks twice
             delete_trip(db, trip_id)
-    return redirect(url_for(".index", deleted=1), 303)
+    # dashboard.js has added the list's filter to this request.
+    return redirect(context.with_arguments(url_for(".index"), deleted=1), 303)
 
 
 def _groups(trips: list[Row], order: str) -> Iterable[tuple[date | None, Iterable[Row]]]:

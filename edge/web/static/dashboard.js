@@ -23,3 +23,17 @@ document.getElementById("copy")?.addEventListener("click", ({ target }) => {
   getSelection().selectAllChildren(document.querySelector(".code"));
   if (document.execCommand("copy")) target.textContent = "Copied";
 });
+
+// A fold near the foot of the screen would open out of sight, behind the bar of pages.
+addEventListener("click", ({ target }) => {
+  const fold = target.closest("summary")?.parentElement;
+  if (fold && !fold.open) requestAnimationFrame(() => fold.scrollIntoView({ block: "nearest" }));
+});
+
+// A form in a fold comes back to that fold by its anchor.
+document.getElementById(location.hash.slice(1))?.closest("details")?.setAttribute("open", "");
+
+// Deleting a trip returns to the list as this tab last showed it.
+if (location.pathname === "/") sessionStorage.edgeTripList = location.search;
+const deletion = document.querySelector("form[action^='/trips/'][action$='/delete']");
+if (deletion) deletion.action += sessionStorage.edgeTripList ?? "";

@@ -7,12 +7,16 @@ function mountMap(card, fit) {
   const map = L.map(element, {
     scrollWheelZoom: false,
     dragging: !L.Browser.mobile, // one finger scrolls the page, two move the map
-    zoomSnap: 0.25,
+    zoomControl: false, // its buttons would cover the route, so ours are above the map
+    zoomSnap: 0.05,
     maxZoom: 19,
   });
   map.attributionControl.setPrefix(false);
   fit(map);
   drawStreets(element, map);
+  for (const button of card.querySelectorAll("[data-map-zoom]")) {
+    button.addEventListener("click", () => map.setZoom(map.getZoom() + Number(button.dataset.mapZoom)));
+  }
 
   let width = element.clientWidth;
   function followSize() {

@@ -13,6 +13,7 @@ const preferences = (() => {
   }
   const onPaper = matchMedia("print");
   let applied;
+  let openedForPaper = [];
 
   // Charts and maps redraw on the "preferences" event. Paper has its own layout, and is always
   // light: pale lines would vanish on it.
@@ -23,6 +24,9 @@ const preferences = (() => {
     applied = `${theme} ${units} ${isPaper}`;
     Object.assign(root.dataset, { theme, units });
     root.classList.toggle("paper", isPaper);
+    for (const fold of openedForPaper) fold.open = false;
+    openedForPaper = isPaper ? document.querySelectorAll("details.printed:not([open])") : [];
+    for (const fold of openedForPaper) fold.open = true;
     if (saved.edgeUnits && location.protocol.startsWith("http")) {
       document.cookie = `edge_units=${units}; path=/; max-age=31536000; samesite=lax`; // for downloads
     }

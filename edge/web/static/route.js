@@ -10,7 +10,9 @@ function mountRoute(article, trip, choose, chooseIncident) {
   const position = (i) => [trip.lat[i], trip.lon[i]];
   const seconds = [...trip.lat.keys()];
   const bounds = L.latLngBounds(seconds.map(position));
-  const map = mountMap(card, (map) => map.fitBounds(bounds, { padding: [56, 22], maxZoom: 17, animate: false }));
+  // Room for half a pin, and at the foot for the scale and the map's credit.
+  const view = { paddingTopLeft: [18, 18], paddingBottomRight: [18, 38], maxZoom: 18, animate: false };
+  const map = mountMap(card, (map) => map.fitBounds(bounds, view));
 
   for (const { style, first, end } of trip.stretches) {
     const lines = withoutGaps(trip, Math.max(first - 1, 0), end).map((piece) => piece.map(position));
@@ -23,17 +25,10 @@ function mountRoute(article, trip, choose, chooseIncident) {
     L.polyline([position(before), position(after)], { className: "route gap", interactive: false }).addTo(map);
   }
 
-  // Each label goes on the side that faces away from the other end.
-  const goesEast = trip.lon[0] < trip.lon.at(-1);
-  const ends = [
-    [isInGap(trip, 0) ? "First fix" : "Start", 0, goesEast],
-    [isInGap(trip, seconds.at(-1)) ? "Last fix" : "End", seconds.at(-1), !goesEast],
-  ];
-  for (const [words, i, isWest] of ends) {
-    const side = isWest ? { direction: "left", offset: [-9, 0] } : { direction: "right", offset: [9, 0] };
-    L.circleMarker(position(i), { className: "end", radius: 5, interactive: false })
-      .bindTooltip(words, { permanent: true, ...side })
-      .addTo(map);
+  // The key names the two ends: words on the map would take the route's room, or cover a pin.
+  for (const [look, i] of [["last", seconds.at(-1)], ["first", 0]]) {
+    const icon = L.divIcon({ className: `end ${look}`, iconSize: [14, 14] });
+    L.marker(position(i), { icon, interactive: false, keyboard: false }).addTo(map);
   }
   const bringForward = addPins(map, trip, position, chooseIncident);
 

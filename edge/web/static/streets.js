@@ -25,7 +25,7 @@ function drawStreets(element, map) {
   const labels = L.layerGroup().addTo(map);
   const named = streets.filter((street) => street.name);
   map.on("moveend", () => labelStreets(map, labels, named));
-  labelStreets(map, labels, named);
+  queueMicrotask(() => labelStreets(map, labels, named)); // once the pins are on the map
 }
 
 // Each name once, the greater roads first, and only where there is room.
@@ -33,6 +33,7 @@ function labelStreets(map, labels, streets) {
   labels.clearLayers();
   const view = map.getBounds().pad(-0.08);
   const taken = new Map();
+  const pins = [...map.getPane("markerPane").children].map(boundsOnScreen);
   for (const { rank, name, points } of streets) {
     if (map.getZoom() < 12 + 2 * rank || taken.has(name)) continue;
     const [from, to] = points.slice((points.length >> 1) - 1);
@@ -40,10 +41,17 @@ function labelStreets(map, labels, streets) {
     if (!view.contains(middle)) continue;
     const { x, y } = map.project(middle);
     if ([...taken.values()].some((other) => Math.abs(other.x - x) < 130 && Math.abs(other.y - y) < 40)) continue;
-    taken.set(name, { x, y });
     const icon = L.divIcon({ className: "street-name", html: textElement(name), iconSize: [200, 30] });
-    L.marker(middle, { icon, pane: "streets", interactive: false, keyboard: false }).addTo(labels);
+    const label = L.marker(middle, { icon, pane: "streets", interactive: false, keyboard: false }).addTo(labels);
+    const words = boundsOnScreen(label.getElement().firstChild);
+    if (pins.some((pin) => pin.overlaps(words))) labels.removeLayer(label);
+    else taken.set(name, { x, y });
   }
+}
+
+function boundsOnScreen(element) {
+  const { left, top, right, bottom } = element.getBoundingClientRect();
+  return L.bounds([left, top], [right, bottom]);
 }
 
 function textElement(text) {

@@ -48,7 +48,8 @@ drawWhenSeen(".trip-grid.drawn", (article, trip) => {
     find(".chosen > div").replaceChildren(...button.cloneNode(true).children);
     choose(incident.index, incident);
     scrollWithin(find(".moments ol"), button);
-    reveal(find(".map") ?? find(".chosen"), find(".speed:not([hidden])") ?? find(".acceleration"));
+    const chart = find(".timeline[open] .chart:not([hidden])");
+    reveal(find(".map") ?? find(".chosen"), chart ?? find(".chosen"));
   }
 
   function step(by) {
@@ -65,6 +66,7 @@ drawWhenSeen(".trip-grid.drawn", (article, trip) => {
     else if (!Number.isNaN(timeS)) choose(nearest(trip.time_s));
   }
 
+  if (matchMedia("(min-width: 821px)").matches) find(".timeline").open = true; // there is room
   const route = mountRoute(article, trip, choose, chooseIncident);
   const timeline = mountTimeline(find(".timeline"), trip, choose, clock);
   if (find(".g-g")) mountChart(find(".g-g"), (width) => gripChart(width, trip));
