@@ -117,6 +117,10 @@ def _run(program: str, module_name: str, argv: Sequence[str] | None) -> int:
 
 
 def _in_words(error: Exception) -> str:
+    from edge.store.database import NoDatabaseError
+
     if is_corrupt(error):
         return f"the database is damaged, perhaps by a worn card ({error}): {AFTER_DAMAGE}"
+    if isinstance(error, NoDatabaseError):
+        return f"{error}; name one with --db"
     return str(error) if isinstance(error, EdgeError) else f"database: {error}"

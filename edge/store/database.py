@@ -32,6 +32,10 @@ __all__ = ["Database", "Row", "reading", "transaction", "writing"]
 _READ_CACHE_KB = 16_000  # holds the trips table, which a page reads several times
 
 
+class NoDatabaseError(EdgeError):
+    """How to name another is for the caller to say: a command has an option, the API has none."""
+
+
 @contextmanager
 def reading(
     path: Path,
@@ -217,7 +221,7 @@ def _require_file(path: Path) -> None:
     try:
         mode = path.stat().st_mode
     except FileNotFoundError:
-        raise EdgeError(f"{path}: no such database; name one with --db") from None
+        raise NoDatabaseError(f"{path}: no such database") from None
     except PermissionError:
         mode = None
     if mode is None or not os.access(path, os.R_OK):

@@ -84,7 +84,8 @@ def test_a_map_names_the_roads():
         (lambda: api.judge(api.demo(), {"vehicel": "van"}), "vehicel is an unknown setting"),
         (lambda: api.judge(api.demo(), "van"), "settings must be"),
         (lambda: api.judge(api.demo(), map="no.map"), "no.map"),
-        (lambda: api.stored_trip("no.db"), "no such database"),
+        (lambda: api.stored_trip("no.db"), "^no.db: no such database$"),
+        (lambda: api.judge(api.demo(), history="no.db"), "^no.db: no such database$"),
     ],
 )
 def test_bad_input_is_an_edge_error(call, cause):

@@ -40,7 +40,7 @@ def test_a_database_that_is_not_ours_to_change_is_refused_untouched(path, edge, 
 
 
 def test_a_missing_or_wrong_file_is_named_and_left_alone(path, edge):
-    assert "no such database" in edge("trips", fails=True)
+    assert "no such database; name one with --db" in edge("trips", fails=True)
     assert "no such database" in edge("delete", 1, fails=True)
     assert not path.exists()
     path.write_text("time_s,ax_g\n" * 50)
