@@ -264,7 +264,7 @@ class _Reader:
     def _take_sensor(
         self, target: _Target, rows: Array, late: NDArray[np.bool_], impossible: NDArray[np.bool_]
     ) -> None:
-        samples = rows.take([0, *(self._place[axis.at] for axis in target.sensor.axes)], axis=1)
+        samples = rows[:, [0, *(self._place[axis.at] for axis in target.sensor.axes)]]
         samples *= (1, *target.sensor.scales)
         _, x, y, z = np.abs(samples.T)
         size = np.maximum(np.maximum(x, y), z)
