@@ -18,9 +18,8 @@ from edge.recordings.find import Source
 from edge.recordings.pairing import UnrelatedError
 from edge.recordings.reader import read_source
 from edge.replay import judging
-from edge.replay.background import in_background
 from edge.replay.tables import TraceWriter
-from edge.store.database import Row, explained, writing
+from edge.store.database import Row, explained, transaction, writing
 from edge.store.writer import RecordingWriter
 
 DEMO = Source("demo", "demo")
@@ -101,15 +100,16 @@ def _judge(
     with (
         explained(database),
         writing(database, create=True, durable=False) as db,
+        transaction(db),  # one for all, since nothing reads the file before it is whole
         ExitStack() as stack,
     ):
-        store = stack.enter_context(in_background(RecordingWriter(db, recording.path).write))
+        writer = RecordingWriter(db, recording.path)
         tracer = TraceWriter(stack.enter_context(written_whole(trace))) if trace else None
         for results in all_results:
             if not job.keeps_samples:
                 for update in results.trips:
                     update.imu, update.records = NO_IMU, []
-            store(results)
+            writer.write(results)
             if tracer:
                 tracer.write(results)
             if results.motion:
