@@ -3,7 +3,7 @@
 
 drawWhenSeen(".impact-trace", (figure, trace) => {
   mountChart(figure.querySelector(".chart"), () => ({
-    height: preferences.isPaper() ? 150 : 200,
+    height: preferences.isPaper() ? 130 : 200,
     data: [trace.time_s, trace.x_g, trace.y_g, trace.z_g],
     scales: { x: { time: false } },
     series: [{}, line("series"), line("second-series", { dash: [5, 2] }), line("normal", { dash: [2, 2] })],
