@@ -44,6 +44,9 @@ def test_crashes_sort_lowest_and_are_not_called_normal(phone, serve, database):
     rows = phone.locator(".trip-row")
     expect(rows).to_contain_text(["Serious crash", "Aggressive", "Normal", "Unknown"])
     expect(rows.first).not_to_contain_text("Normal")
+    rows.first.tap()
+    expect(phone.locator(".facts div", has_text="Style")).to_contain_text("Serious crash")
+    expect(phone.locator(".facts", has_text="Normal")).to_have_count(0)
 
 
 def test_the_terminal_does_not_call_a_crash_normal(database, capsys):
