@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from edge.cli import options
@@ -10,14 +11,15 @@ from edge.config import Config
 from edge.core.errors import EdgeError
 from edge.core.files import require_not_settings, written_whole
 from edge.core.local_time import parse_day
-from edge.core.text import checked_name
 from edge.exports.logbook import logbook_csv
-from edge.logbook.book import Entry, totals
+from edge.logbook.book import Entry, Totals
 from edge.logbook.hours import Period
-from edge.store import logbook
+from edge.store import logbook, queries
 from edge.store.database import reading
 
 _UNITS = {"km": "km", "mi": "mi", "miles": "mi"}
+_PAGE = (".html", ".htm")
+_NOT_CSV = (*_PAGE, ".pdf", ".xlsx", ".xls", ".ods", ".json", ".parquet")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +42,7 @@ def period_from(args: argparse.Namespace) -> Period:
     first, last = (parse_day(text) if text else None for text in (args.since, args.until))
     if first and last and first > last:
         raise EdgeError(f"--since {first} is after --until {last}")
-    driver, vehicle = (checked_name(name) if name else name for name in (args.driver, args.vehicle))
-    return Period(first, last, driver, vehicle)
+    return Period(first, last, *options.known_names(args))
 
 
 def add_units(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +55,13 @@ def unit_from(args: argparse.Namespace, config: Config) -> str:
     return "mi" if config.web.units == "mph" else "km"
 
 
-def write_output(args: argparse.Namespace, content: bytes) -> None:
+def wants_page(args: argparse.Namespace) -> bool:
+    return bool(args.output and args.output.lower().endswith(_PAGE))
+
+
+def write_output(args: argparse.Namespace, content: bytes, *, is_page: bool = False) -> None:
+    if not is_page and args.output.lower().endswith(_NOT_CSV):
+        raise EdgeError(f"{args.output}: this would be CSV, so give it a name that ends in .csv")
     if args.output == "-":
         sys.stdout.buffer.write(content)
         return
@@ -66,29 +73,32 @@ def write_output(args: argparse.Namespace, content: bytes) -> None:
 def run(args: argparse.Namespace) -> None:
     config, period = options.config_from(args), period_from(args)
     unit = unit_from(args, config)
-    with reading(config.storage.database) as db:
-        book = logbook.entries(db, config.driving, period, unit)
-    if not book:
-        print("No trips in this period.", file=sys.stderr)
-    if args.output is None:
-        if book:
-            print(_table(book, unit), end="\n\n")
-    elif args.output.lower().endswith((".html", ".htm")):
-        from edge.web.logbook_file import render  # it needs Jinja
+    sums, lines = Totals(), ""
+    with reading(config.storage.database) as db:  # closed before a pager can hold it up
+        book = sums.counting(logbook.entries(db, config.driving, period, unit))
+        if args.output is None:
+            lines = _table(book, unit)
+        elif wants_page(args):
+            from edge.web.logbook_file import logbook_page  # it needs Jinja
 
-        write_output(args, render(book, period, unit, config.web).encode())
-    else:
-        write_output(args, logbook_csv(book, unit))
-    if book and args.output != "-":
-        sums = totals(book)
+            content = logbook_page(book, sums, period, unit, queries.boxes(db), config.web)
+        else:
+            content = logbook_csv(book, unit)
+    if args.output is not None:
+        write_output(args, content, is_page=wants_page(args))
+    if not sums.lines:
+        print("No trips in this period.", file=sys.stderr)
+    elif args.output != "-":
+        if lines:
+            print(lines, end="\n\n")
         sums["all"] = sum(sums.values())
         print(table([[name, f"{total:.2f} {unit}"] for name, total in sums.items()], right=[1]))
 
 
-def _table(book: list[Entry], unit: str) -> str:
+def _table(book: Iterable[Entry], unit: str) -> str:
     heads = ["vehicle", "date", "time", "from", "to", "purpose", "driver", unit, "odometer", "note"]
     rows = [heads, *map(_line, book)]
-    if len({entry.vehicle for entry in book}) == 1:
+    if len({row[0] for row in rows[1:]}) == 1:
         rows = without_column(rows, "vehicle")
     return table(rows, right=[rows[0].index(unit), rows[0].index("odometer")])
 
@@ -108,4 +118,4 @@ def _line(entry: Entry) -> list[str]:
         *(None if n is None else f"{n:.2f}" for n in (entry.distance, entry.odometer_end)),
         " ".join(filter(None, [entry.note, edited])),
     ]
-    return [cell or "" for cell in cells]
+    return [sys.intern(cell or "") for cell in cells]  # most come up again and again

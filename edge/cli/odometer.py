@@ -8,7 +8,7 @@ from edge.cli.logbook import add_units, unit_from
 from edge.core.errors import EdgeError
 from edge.core.local_time import local, parse_utc_s, zone_named
 from edge.core.units import M_PER_DISTANCE_UNIT
-from edge.logbook.odometer import parse_reading_m
+from edge.logbook.odometer import parse_distance_m
 from edge.store import logbook, logbook_edits, queries
 from edge.store.database import Database, reading, writing
 
@@ -34,9 +34,10 @@ def run(args: argparse.Namespace) -> None:
     unit = unit_from(args, config)
     if len(args.words) != len(_WORDS_AFTER[args.action]):
         raise EdgeError(f"write: edge odometer {args.action} {' '.join(_WORDS_AFTER[args.action])}")
+    _, vehicle = options.known_names(args)
     if args.action != "list":
         with writing(config.storage.database, create=args.action == "set") as db:
-            zone = logbook.zone_now(db, config.driving, args.vehicle)
+            zone = logbook.zone_now(db, config.driving, vehicle)
             utc_s = parse_utc_s(args.at, zone) if args.at else None
             _edit(db, args, utc_s, unit)
     with reading(config.storage.database) as db:
@@ -52,6 +53,7 @@ def run(args: argparse.Namespace) -> None:
                 "" if read.was_m is None else "corrected",
             ]
             for read in logbook.readings(db)
+            if vehicle in (None, read.box_id, vehicle_of.get(read.box_id))
         ]
     print_list(["id", "read", "zone", "vehicle", "odometer", ""], lines, "No readings yet.")
 
@@ -65,9 +67,9 @@ def _edit(db: Database, args: argparse.Namespace, utc_s: float | None, unit: str
     if args.action == "remove":
         logbook_edits.remove_reading(db, *args.words)
         return
-    reading_m, vehicle = parse_reading_m(args.words[-1], unit), args.vehicle
+    reading_m, vehicle = parse_distance_m(args.words[-1], unit), args.vehicle
     if args.action == "correct":
-        logbook_edits.correct_reading(db, args.words[0], reading_m)
+        logbook_edits.correct_reading(db, args.words[0], reading_m, unit)
         return
     if args.before or args.after:
         trip = queries.find_trip(db, args.before or args.after)
@@ -75,4 +77,4 @@ def _edit(db: Database, args: argparse.Namespace, utc_s: float | None, unit: str
         start_utc_s = trip["sort_utc_s"]
         # A second early, so that it is listed before the trip.
         utc_s = start_utc_s - 1 if args.before else start_utc_s + trip["duration_s"]
-    logbook_edits.add_reading(db, vehicle, utc_s, reading_m)
+    logbook_edits.add_reading(db, vehicle, utc_s, reading_m, unit)

@@ -8,7 +8,11 @@ from pathlib import Path
 from edge.config import Config, load_config, read_table
 from edge.config.changes import with_changes
 from edge.core import identity
+from edge.core.errors import EdgeError
+from edge.core.text import checked_name
 from edge.maps.file import map_path, open_map
+from edge.store import edits, queries, vehicles
+from edge.store.database import reading
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +54,20 @@ def config_from(args: argparse.Namespace) -> Config:
     config = dataclasses.replace(config, driving=driving, storage=storage)
     identity.act_for(storage.database)
     return with_changes(config, read_table(args.config))
+
+
+def known_names(args: argparse.Namespace) -> tuple[str | None, str | None]:
+    """--driver and --vehicle as they are stored. A mistyped one would seem to have no trips."""
+    driver, vehicle = getattr(args, "driver", None), args.vehicle
+    if driver is None and vehicle is None:
+        return None, None
+    with reading(config_from(args).storage.database, with_samples=False) as db:
+        if driver is not None:
+            driver, names = edits.known_spelling(db, checked_name(driver)), queries.driver_names(db)
+            if driver not in names:
+                choices = f"choose from {', '.join(names)}" if names else "there is none yet"
+                raise EdgeError(f"no driver is named {driver!r}: {choices}")
+        return driver, None if vehicle is None else vehicles.known(db, vehicle)
 
 
 def with_map(config: Config) -> Config:

@@ -2,11 +2,12 @@
 
 import argparse
 import re
+import sys
 
 from edge.cli import options
-from edge.cli.formatting import print_list
+from edge.cli.formatting import plain, print_list
 from edge.core.errors import EdgeError
-from edge.logbook.places import parse_position
+from edge.logbook.places import parse_position, parse_radius_m
 from edge.store import logbook_edits, queries
 from edge.store.database import Database, reading, transaction, writing
 
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--end-of", metavar="TRIP", help="where this trip ended")
     where.add_argument("--start-of", metavar="TRIP", help="where this trip began")
     where.add_argument("--at", metavar="LAT,LON", help="in degrees, as 48.137,11.575")
-    parser.add_argument("--radius", type=float, metavar="M", help="in metres (default: 150)")
+    parser.add_argument("--radius", metavar="M", help="in metres (default: 150)")
     parser.add_argument(
         "--secret",
         action=argparse.BooleanOptionalAction,
@@ -38,10 +39,15 @@ def run(args: argparse.Namespace) -> None:
         if not is_placed and (args.secret is None or args.radius):
             raise EdgeError("say where it is, with --end-of, --start-of or --at")
         position = parse_position(args.at) if args.at else None
+        radius_m = None if args.radius is None else parse_radius_m(args.radius, "m")
         with writing(path, create=bool(position)) as db, transaction(db):
             if is_placed:
                 position = position or _end_of_trip(db, args)
-                logbook_edits.save_place(db, args.name, position, args.radius)
+                old = logbook_edits.place_moved_by(db, args.name, position)
+                logbook_edits.save_place(db, args.name, position, radius_m)
+                if old:
+                    moved = f"Moved {old.name}, which was at {old.lat_deg:.4f},{old.lon_deg:.4f}."
+                    print(plain(moved), file=sys.stderr)
             if args.secret is not None:
                 logbook_edits.set_no_secret(db, args.name, not args.secret)
     elif args.action == "remove":

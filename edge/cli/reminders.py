@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
                 reminder_edits.mark_done(db, settings, word, now_utc_s)
             else:
                 reminder_edits.remove(db, word, now_utc_s)
+    _, vehicle = options.known_names(args)
     with reading(config.storage.database) as db:
         lines = [
             [
@@ -52,6 +53,6 @@ def run(args: argparse.Namespace) -> None:
                 *(each.left_text(unit), each.plan_text(unit)),
             ]
             for each in reminders.outlooks(db, settings, amendments.now_utc_s(db))
-            if args.vehicle in (None, each.vehicle, each.reminder.box_id)
+            if vehicle in (None, each.vehicle, each.reminder.box_id)
         ]
     print_list(["id", "vehicle", "name", "state", "when", "set"], lines, "No reminders yet.")

@@ -25,7 +25,6 @@ from edge.cli.formatting import (
 from edge.config.driving import DrivingSettings
 from edge.core.errors import EdgeError
 from edge.core.local_time import Zone
-from edge.core.text import checked_name
 from edge.core.wording import elapsed
 from edge.logbook.places import from_to
 from edge.store import logbook, queries
@@ -66,16 +65,16 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
 
 
 def filter_from(args: argparse.Namespace) -> queries.TripFilter:
-    zone = None
+    zone, (driver, vehicle) = None, options.known_names(args)
     if args.since or args.until:
         config = options.config_from(args)
         with reading(config.storage.database, with_journal=False) as db:
-            zone = logbook.zone_now(db, config.driving, args.vehicle)
+            zone = logbook.zone_now(db, config.driving, vehicle)
     which = queries.TripFilter(
         None if args.since is None else _utc_s(args.since, zone, whole_day=False),
         None if args.until is None else _utc_s(args.until, zone, whole_day=True),
-        None if args.driver is None else checked_name(args.driver),
-        None if args.vehicle is None else checked_name(args.vehicle),
+        driver,
+        vehicle,
     )
     since_s, until_s = which[:2]
     if since_s is not None and until_s is not None and since_s >= until_s:

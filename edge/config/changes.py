@@ -25,6 +25,7 @@ from edge.config import Config
 from edge.config.section import SettingError
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, file_version, write_state
+from edge.core.text import name_key
 
 MOST_RECORDED = 200
 FROM_HOME = "the home"  # in place of a browser's address
@@ -116,7 +117,7 @@ def forget_driver(config: Config, file_table: Mapping[str, Any], name: str, by: 
     key = "driving.default_driver"
 
     def is_named(*values: Any) -> bool:
-        return name.casefold() in [value.casefold() for value in values if isinstance(value, str)]
+        return name_key(name) in [name_key(value) for value in values if isinstance(value, str)]
 
     with _one_save_at_a_time:
         recorded = readable_changes(config)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import groupby
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -20,6 +21,14 @@ EARLIEST_UTC_S, LATEST_UTC_S = (
 )
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_MINUTES = 24 * 60
+_DAYS_IN_WORDS = {
+    r"\b(week|work|working) ?days?\b": "mon-fri",
+    r"\bweekends?\b": "sat,sun",
+    r"\b(every ?day|daily|all)\b": "mon-sun",
+    r"(?<=day)s\b": "",
+    r"\s*(-|–|\bto\b)\s*": "-",
+    r"(\s|,|&|\band\b)+": ",",
+}
 
 
 def zone_named(name: str | None) -> Zone:
@@ -101,12 +110,28 @@ class WeeklyHours(NamedTuple):
 
 
 def days_of(days: str) -> frozenset[int]:
-    """Those of "mon-fri,sun". Monday is 0."""
-    return frozenset(day for span in days.split(",") for day in _days_in(span))
+    """Those of "mon-fri,sun", "weekdays" or "Monday to Friday and Sunday". Monday is 0."""
+    spans = days.strip().lower()
+    for words, meaning in _DAYS_IN_WORDS.items():
+        spans = re.sub(words, meaning, spans)
+    found = [_days_in(span) for span in spans.split(",")]
+    if not all(found):
+        raise EdgeError(f"not days such as weekdays, mon-fri or sat,sun: {days[:40]!r}")
+    return frozenset(day for span in found for day in span)
+
+
+def days_text(days: frozenset[int]) -> str:
+    """As "mon-fri,sun", which every release can read."""
+    spans = []
+    for is_chosen, run in groupby(range(7), key=days.__contains__):
+        names = [DAYS[day] for day in run if is_chosen]
+        spans += [f"{names[0]}-{names[-1]}"] if len(names) > 2 else names
+    return ",".join(spans)
 
 
 def _days_in(span: str) -> list[int]:
-    words = [word.strip().lower() for word in span.split("-", 1)]
+    """Empty if it names none."""
+    words = span.split("-", 1)
     ends = [
         number
         for word in words
@@ -114,7 +139,7 @@ def _days_in(span: str) -> list[int]:
         if len(word) >= 3 and name.startswith(word)
     ]
     if len(ends) != len(words):
-        raise EdgeError(f"not days such as mon-fri or sat,sun: {span[:40]!r}")
+        return []
     first, last = ends[0], ends[-1]
     return [(first + later) % 7 for later in range((last - first) % 7 + 1)]
 

@@ -1,5 +1,6 @@
 """People's text, such as names and notes: checked on the way in, kept text on the way out."""
 
+import functools
 import unicodedata
 
 from edge.core.errors import EdgeError
@@ -9,7 +10,18 @@ LONGEST_NAME = 80
 
 def checked_name(name: str) -> str:
     """The name as it is stored."""
-    return checked_line(name, "name", LONGEST_NAME)
+    return single_spaced(checked_line(name, "name", LONGEST_NAME))
+
+
+def single_spaced(name: str) -> str:
+    """A page shows two spaces as one, so they cannot tell names apart. Older files may hold two."""
+    return " ".join(name.split())
+
+
+@functools.lru_cache(maxsize=1000)  # queries ask for every trip
+def name_key(name: str | None) -> str | None:
+    """Equal for two spellings of one name: phones add capitals and spaces as they please."""
+    return name and single_spaced(name).casefold()
 
 
 def checked_line(text: str, noun: str, longest: int) -> str:

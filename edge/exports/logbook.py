@@ -41,9 +41,9 @@ def _stop_cells(stop: Stop) -> list[Cell]:
     return [
         *(stop.vehicle, stop.place),
         *(f"{time:%Y-%m-%d %H:%M}" if time else None for time in (stop.arrived, stop.left)),
-        *(_minutes(stop.length_s), _minutes(stop.in_period_s), stop.remark, stop.trip["driver"]),
+        *(_minutes(stop.length_s), _minutes(stop.in_period_s), stop.remark, stop.driver),
         *(position or (None, None)),
-        stop.trip["uuid"],
+        stop.trip_uuid,
         str(stop.arrived.tzinfo) if stop.arrived else None,
     ]
 

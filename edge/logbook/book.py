@@ -1,6 +1,6 @@
 """The logbook: a line for each trip, and for each distance that only the odometer knows of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -42,8 +42,7 @@ class Entry(NamedTuple):
 
 def entries(
     vehicle: str,
-    steps: list[Step],
-    trips: Mapping[int, TripRow],
+    steps: Iterable[tuple[Step, TripRow | None]],
     period: Period,
     *,
     settings: DrivingSettings,
@@ -52,12 +51,11 @@ def entries(
 ) -> Iterator[Entry]:
     """One vehicle's lines, oldest first. `zone` holds until a trip brings its own.
 
-    `trips` has those that may be in the period by id, each with its places and `amendments`. One
+    A step comes with its trip, if it has one, and that with its places and `amendments`. A trip
     without a date counts to the day of the trip before it, so that no distance is left out.
     """
-    for step in steps:
-        trip = trips.get(step.trip_id) if step.trip_id else None
-        if (step.trip_id and not trip) or (period.driver and step.kind != "trip"):
+    for step, trip in steps:
+        if period.driver and step.kind != "trip":
             continue
         zone = zone_of(trip, settings) if trip else zone
         when = local(step.utc_s, zone)
@@ -78,14 +76,21 @@ def entries(
             yield entry._replace(end=when, note=note, next_trip_id=step.trip_id)
 
 
-def totals(book: list[Entry]) -> dict[str, float]:
+class Totals(dict[str, float]):
     """The distance for each purpose, and for each kind of line that is no trip. Together, all."""
-    sums = dict.fromkeys(PURPOSES, 0.0)
-    for entry in book:
-        if entry.distance:
-            name = (entry.trip["purpose"] or NO_PURPOSE) if entry.trip else entry.kind
-            sums[name] = round(sums.get(name, 0) + entry.distance, 2)
-    return sums
+
+    def __init__(self) -> None:
+        super().__init__(dict.fromkeys(PURPOSES, 0.0))
+        self.lines = 0
+
+    def counting(self, book: Iterable[Entry]) -> Iterator[Entry]:
+        """Add up the lines as they pass."""
+        for entry in book:
+            self.lines += 1
+            if entry.distance:
+                name = (entry.trip["purpose"] or NO_PURPOSE) if entry.trip else entry.kind
+                self[name] = round(self.get(name, 0) + entry.distance, 2)
+            yield entry
 
 
 def _measured(step: Step, vehicle: str, unit: str) -> Entry:
@@ -108,10 +113,15 @@ def _of_trip(entry: Entry, trip: TripRow, zone: Zone) -> Entry:
         start_place=trip["start_place"]
         or position_text(trip["start_lat_deg"], trip["start_lon_deg"]),
         end_place=trip["end_place"] or position_text(trip["end_lat_deg"], trip["end_lon_deg"]),
-        note=trip["note"],
+        note=shown_note(trip),
         edited="; ".join(dict.fromkeys(_mark_text(mark, zone) for mark in trip["amendments"])),
         trip=trip,
     )
+
+
+def shown_note(trip: TripRow) -> str | None:
+    """A logbook is handed to others, and a private trip's note may say where it led."""
+    return None if trip["route_hidden"] or trip["purpose"] == "private" else trip["note"]
 
 
 def _of_reading(entry: Entry, reading: OdometerReading, zone: Zone, unit: str) -> Entry:

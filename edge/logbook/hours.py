@@ -8,6 +8,7 @@ from typing import NamedTuple
 from edge.config.driving import DrivingSettings
 from edge.core.local_time import DAY, WeeklyHours, Zone, local, midnight_utc_s, zone_named
 from edge.core.results import Stint
+from edge.core.text import name_key
 from edge.logbook import TripRow
 
 
@@ -48,7 +49,7 @@ def by_day(trips: Iterable[TripRow], settings: DrivingSettings, period: Period) 
         for part in _split_at_midnight(trip, settings):
             if period.holds(part.day):
                 vehicle = "" if part.driver else trip["vehicle"]
-                parts[part.day, part.driver or "", vehicle].append(part)
+                parts[part.day, name_key(part.driver) or "", vehicle].append(part)
     return [_summed(parts[key]) for key in sorted(parts)]
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from edge.logbook import TripRow
-from edge.logbook.book import Entry
+from edge.logbook.book import Entry, shown_note
 from edge.logbook.journeys import Split, continues
 
 _MOVING_HOURS = ("driving_s", "night_s")
@@ -23,7 +23,7 @@ class Cut(NamedTuple):
     stood_at: tuple[float, float] | None  # unless that is hidden, or the GPS was out
 
 
-def by_journey(lines: Iterable[Entry]) -> list[Entry]:
+def by_journey(lines: Iterable[Entry]) -> Iterator[Entry]:
     """One vehicle's lines. A trip that is split has its `cuts`.
 
     Joined trips keep a line each if they have two drivers, or if the odometer counts something
@@ -32,6 +32,8 @@ def by_journey(lines: Iterable[Entry]) -> list[Entry]:
     found: list[Entry] = []
     before = None
     for line in lines:
+        yield from found[:-2]  # a join reaches back no further
+        del found[:-2]
         if line.trip is None:
             found.append(line)
             continue
@@ -42,7 +44,7 @@ def by_journey(lines: Iterable[Entry]) -> list[Entry]:
                 found[at:] = [_joined([*found[at:], parts.pop(0)])]
         found += parts
         before = line.trip
-    return found
+    yield from found
 
 
 def _parts(line: Entry, cuts: Sequence[Cut]) -> Iterator[Entry]:
@@ -65,6 +67,7 @@ def _parts(line: Entry, cuts: Sequence[Cut]) -> Iterator[Entry]:
             odometer_start=odometer,
             start=_later(line.start, cut.split.after_s),
             start_place=cut.place,
+            note=shown_note({**trip, **own}),
             trip={**trip, **own, **_hours(trip, cut.moving_share, 1.0)},
         )
         before, share_before = so_far, cut.moving_share

@@ -22,6 +22,11 @@ _WHOLE_UNIT_M = M_PER_DISTANCE_UNIT["mi"]  # readings are whole kilometres or mi
 _CAR_STEPS_M = 200.0  # a car counts tenths of a kilometre, at both ends of a trip
 _FASTEST_MPS = 70.0  # on average, from one reading to another
 _TIME_TYPED_WITHIN_S = 600
+_MOST_DIGITS = 7
+_DISTANCE = re.compile(
+    r"(?P<whole>[0-9]+|[1-9][0-9]{0,2}(?P<mark>[.,'\s])[0-9]{3}((?P=mark)[0-9]{3})?)"
+    r"((?!(?P=mark))[.,](?P<part>[0-9]{1,2}))?\s*(?P<unit>km|mi)?"
+)
 
 
 class OdometerReading(NamedTuple):
@@ -45,11 +50,19 @@ class Step(NamedTuple):
     car_m: float | None = None  # the car's own figure for the end of this step
 
 
-def parse_reading_m(text: str, unit: str) -> float:
-    """Whole units, or tenths. 48,210 and 48.210 would mean different things to different people."""
-    if not re.fullmatch(r"[0-9]{1,7}([.,][0-9]{1,2})?", text.strip()):
-        raise EdgeError(f"not an odometer reading such as 48210 or 48210.5: {text[:40]!r}")
-    return float(text.replace(",", ".")) * M_PER_DISTANCE_UNIT[unit]
+def parse_distance_m(text: str, unit: str, noun: str = "an odometer reading") -> float:
+    """As 48210, 48,210.50 or 48.210,5 km. A mark before three digits always groups thousands, as
+    no odometer shows so many decimals."""
+    found = _DISTANCE.fullmatch(text.strip().lower())
+    whole = re.sub(r"\D", "", found["whole"]) if found else ""
+    if not found or len(whole) > _MOST_DIGITS:
+        raise EdgeError(f"not {noun} such as 48210 or 48,210.5: {text[:40]!r}")
+    return float(f"{whole}.{found['part'] or 0}") * M_PER_DISTANCE_UNIT[found["unit"] or unit]
+
+
+def reading_text(reading_m: float, unit: str) -> str:
+    """With the decimals that it has, up to the logbook's two."""
+    return f"{reading_m / M_PER_DISTANCE_UNIT[unit]:,.2f}".rstrip("0").removesuffix(".")
 
 
 def runs_backwards(one: OdometerReading, other: OdometerReading) -> bool:

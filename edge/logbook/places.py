@@ -3,16 +3,19 @@
 Trips store only positions. Names are looked up on reading, so a new place names past trips too.
 """
 
+import math
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from edge.core.errors import EdgeError
 from edge.core.geo import distance_m
-from edge.core.units import M_PER_DEG
+from edge.core.units import M_PER_DEG, M_PER_FOOT
 from edge.logbook import TripRow
 
 USUAL_RADIUS_M = 150.0  # a car park, and a GPS fix beside a building
+_RADIUS_RANGE_M = (20, 50_000)
 
 
 class Place(NamedTuple):
@@ -37,7 +40,22 @@ def parse_position(text: str) -> tuple[float, float]:
         lat_deg, lon_deg = map(float, text.replace(",", " ").split())
     except ValueError:
         raise EdgeError(f"not a position such as 48.137,11.575: {text[:40]!r}") from None
+    if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
+        raise EdgeError(f"not a latitude and a longitude: {lat_deg:g}, {lon_deg:g}")
     return lat_deg, lon_deg
+
+
+def parse_radius_m(text: str, unit: str) -> float:
+    """`unit` is "m" or "ft". Thousands may be grouped, as pages print them."""
+    unit_m = M_PER_FOOT if unit == "ft" else 1.0
+    least, most = (round(length_m / unit_m) for length_m in _RADIUS_RANGE_M)
+    try:
+        radius = float(re.sub(r"[,\s](?=[0-9]{3}\b)", "", text.removesuffix(unit)))
+    except ValueError:
+        radius = math.nan
+    if not least <= radius <= most:
+        raise EdgeError(f"a radius is {least:,} to {most:,} {unit}, not {text[:40]!r}")
+    return radius * unit_m
 
 
 class Places:

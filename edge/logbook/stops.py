@@ -5,15 +5,16 @@ even a line without a name would tell of the visit.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import zip_longest
+from itertools import chain, pairwise
 from math import inf
 from typing import NamedTuple
 
 from edge.config.driving import DrivingSettings
 from edge.core.geo import distance_m
 from edge.core.local_time import DAY, Zone, local, midnight_utc_s
+from edge.core.text import name_key
 from edge.core.units import M_PER_DEG
 from edge.logbook import TripRow
 from edge.logbook.book import position_text
@@ -36,13 +37,16 @@ class Stop(NamedTuple):
     vehicle: str
     place: str | None  # its name, else the map's words, else its position
     is_named: bool
+    address: str | None
     position: Position | None
     arrived: datetime | None  # in the vehicle's own time
     left: datetime | None
     length_s: float | None
     in_period_s: float | None  # of the length
     remark: str | None  # why the length is unknown, or an estimate
-    trip: TripRow  # the one that arrived
+    trip_id: int  # these three are of the trip that arrived
+    trip_uuid: str
+    driver: str | None
 
 
 class PlaceTotal(NamedTuple):
@@ -51,6 +55,7 @@ class PlaceTotal(NamedTuple):
     stops: int
     unmeasured: int  # of the stops: their length is unknown
     total_s: float | None
+    first: Stop
 
 
 class _Pause(NamedTuple):
@@ -63,14 +68,15 @@ class _Pause(NamedTuple):
 
 def stops_of(
     vehicle: str,
-    trips: Sequence[TripRow],
+    trips: Iterable[TripRow],
     places: Places,
     period: Period,
     settings: DrivingSettings,
 ) -> Iterator[Stop]:
     """Those that touch the period. `trips` are in order, with the one before and after it."""
-    for trip, following in zip_longest(trips, trips[1:]):
-        if period.driver and period.driver.casefold() != (trip["driver"] or "").casefold():
+    for trip, following in pairwise(chain(trips, [None])):
+        assert trip
+        if period.driver and name_key(period.driver) != name_key(trip["driver"] or ""):
             continue
         zone = zone_of(trip, settings)
         for pause in (*_at_splits(trip), *_after(trip, following)):
@@ -160,13 +166,16 @@ def _stop(
         vehicle=vehicle,
         place=named.name if named else pause.address or position_text(*position),
         is_named=named is not None,
+        address=pause.address,
         position=pause.position,
         arrived=local(pause.from_utc_s, zone),
         left=local(pause.to_utc_s, zone),
         length_s=length_s,
         in_period_s=in_period_s,
         remark=pause.remark,
-        trip=trip,
+        trip_id=trip["id"],
+        trip_uuid=trip["uuid"],
+        driver=trip["driver"],
     )
 
 
@@ -174,16 +183,19 @@ def by_place(stops: Iterable[Stop]) -> list[PlaceTotal]:
     """By vehicle, and then the longest first. Only the time within the period counts."""
     spots: defaultdict[str, _Spots] = defaultdict(_Spots)
     lengths: defaultdict[tuple[str, str | None], list[float | None]] = defaultdict(list)
+    firsts: dict[tuple[str, str | None], Stop] = {}
     for stop in stops:
         place = stop.place
         if stop.position and not stop.is_named:
             place = spots[stop.vehicle].label(stop.position, stop.place)
         lengths[stop.vehicle, place].append(stop.in_period_s)
+        firsts.setdefault((stop.vehicle, place), stop)
     totals = []
     for (vehicle, place), each_s in lengths.items():
         known_s = [length_s for length_s in each_s if length_s is not None]
         total_s = sum(known_s) if known_s else None
-        totals.append(PlaceTotal(vehicle, place, len(each_s), each_s.count(None), total_s))
+        counts = len(each_s), each_s.count(None)
+        totals.append(PlaceTotal(vehicle, place, *counts, total_s, firsts[vehicle, place]))
     return sorted(totals, key=lambda total: (total.vehicle, -(total.total_s or 0)))
 
 

@@ -46,9 +46,10 @@ def forget_driver(db: Database, name: str) -> None:
     with erasing(db), transaction(db):
         if name not in driver_names(db):
             raise EdgeError(f"no driver {name!r}; `edge drivers` lists them")
-        db.execute("DELETE FROM drivers WHERE name = ?", (name,))
-        db.execute("DELETE FROM tapped_driver WHERE name = ?", (name,))
-        for shift in sql.select(db, "SELECT uuid FROM shifts WHERE driver = ?", [name]):
+        db.execute("DELETE FROM drivers WHERE name_key(name) = name_key(?)", (name,))
+        db.execute("DELETE FROM tapped_driver WHERE name_key(name) = name_key(?)", (name,))
+        their_shifts = "SELECT uuid FROM shifts WHERE name_key(driver) = name_key(?)"
+        for shift in sql.select(db, their_shifts, [name]):
             with history.editing(db, "shifts", shift["uuid"]):
                 db.execute("DELETE FROM shifts WHERE uuid = ?", (shift["uuid"],))
         unnamed: dict[str, Row] = {
@@ -57,7 +58,7 @@ def forget_driver(db: Database, name: str) -> None:
             | {"driver_status": "unknown"},
         }
         for column, values in unnamed.items():
-            theirs = f"SELECT id, uuid FROM trips WHERE {column} = ? COLLATE NOCASE"
+            theirs = f"SELECT id, uuid FROM trips WHERE name_key({column}) = name_key(?)"
             for trip in sql.select(db, theirs, [name]):
                 with history.editing(db, "trips", trip["uuid"]):
                     rows.revise(db, trip["id"], values)

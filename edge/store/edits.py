@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from edge.core.calibration import Calibration, SavedMount
 from edge.core.errors import EdgeError
 from edge.core.results import Alert, Event, ImpactTrace, Second, Trip
-from edge.core.text import checked_name
+from edge.core.text import checked_name, name_key, single_spaced
 from edge.logbook.driver_names import known_driver
 from edge.store import amendments, columns, filing, history, rows
-from edge.store.queries import driver_names, find_trip
+from edge.store.queries import driver_names, find_trip, vehicle_by_box
 from edge.store.recount import recount
 from edge.store.sql import Database, scalar, tables, transaction
 
@@ -18,6 +18,8 @@ def set_driver(db: Database, trip_id: int, name: str | None) -> None:
     name = None if name is None else checked_name(name)
     with transaction(db):
         trip = find_trip(db, trip_id)
+        if name and name == single_spaced(trip["user_driver"] or ""):
+            name = trip["user_driver"]
         if name != trip["user_driver"]:
             # First, so that a name which is on this trip alone can be spelt anew.
             unenrol_trip(db, trip["uuid"], except_for=name)
@@ -33,9 +35,9 @@ def set_driver(db: Database, trip_id: int, name: str | None) -> None:
 
 
 def known_spelling(db: Database, name: str, except_trip_id: int | None = None) -> str:
-    """Names that differ only in case are one driver's: phones capitalise as they please."""
+    """Names that differ only in case or spacing are one driver's."""
     alike = (
-        known for known in driver_names(db, except_trip_id) if known.casefold() == name.casefold()
+        known for known in driver_names(db, except_trip_id) if name_key(known) == name_key(name)
     )
     return next(alike, name)
 
@@ -65,11 +67,17 @@ def drop_empty_profiles(db: Database) -> None:
 
 
 def name_vehicle(db: Database, box_id: str, name: str | None) -> None:
-    name = None if name is None else checked_name(name)
     with transaction(db):
+        name = None if name is None else vehicle_spelling(db, checked_name(name))
         rows.add_box(db, box_id)
         with history.editing(db, "boxes", box_id):
             tables(db).table("boxes").update(box_id, {"vehicle": name})
+
+
+def vehicle_spelling(db: Database, name: str) -> str:
+    """As it is stored already, if that differs only in spacing."""
+    stored = vehicle_by_box(db).values()
+    return min((each for each in stored if single_spaced(each) == name), default=name)
 
 
 def driver_profiles(db: Database) -> dict[str, str]:
@@ -79,9 +87,8 @@ def driver_profiles(db: Database) -> dict[str, str]:
 def save_driver(db: Database, name: str, profile: str) -> None:
     """`profile` is a JSON object keyed by trip UUID, so that a deleted trip can be taken out."""
     with transaction(db):
-        tables(db).table("drivers").upsert(
-            {"name": checked_name(name), "profile": profile}, pk="name"
-        )
+        name = name if name in driver_names(db) else checked_name(name)
+        tables(db).table("drivers").upsert({"name": name, "profile": profile}, pk="name")
 
 
 def replace_judgement(

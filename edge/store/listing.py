@@ -60,7 +60,8 @@ def incidents(db: Database, which: TripFilter) -> list[Row]:
     condition, values = where(which)
     shared = (
         "trip_id, start_utc_s AS trip_utc_s, time_s, time_s - start_s AS into_trip_s, driver,"
-        f" {VEHICLE} AS vehicle, user_driver, driver_status, kind, reason, reason_parts, road_name"
+        f" {VEHICLE} AS vehicle, user_driver, driver_status, kind, reason, reason_parts, road_name,"
+        " start_lat_deg, start_lon_deg, start_address"
     )
     of_trips = f"JOIN {TRIPS} WHERE trips.id = trip_id AND {condition}"
     return select(

@@ -1,6 +1,7 @@
 """Loading what the logbook, the odometer and the hours at the wheel are worked out from."""
 
-from collections import defaultdict
+import json
+from collections.abc import Iterator
 from math import inf
 
 from edge.config.driving import DrivingSettings
@@ -16,43 +17,66 @@ from edge.logbook.journey_lines import by_journey
 from edge.logbook.odometer import OdometerReading, Step
 from edge.logbook.privacy import OPEN_STATES
 from edge.store import amendments, journeys, queries
-from edge.store.queries import SELECT_TRIPS, TRIPS, VEHICLE, ZONE, TripFilter
+from edge.store.queries import TRIPS, VEHICLE, ZONE, TripFilter
 from edge.store.sql import Database, Row, scalar, select
 
 _MARGIN_S = 2 * DAY_S  # any time zone, and a trip that began the day before
 # An open trip's figure lags behind its distance.
 _CAR_ODOMETER = f"iif(state IN {OPEN_STATES}, NULL, car_odometer_m)"
-_OF_A_STEP = (  # as `odometer.steps_of_trip` takes them
-    "trips.id, sort_utc_s, distance_m, iif(moved_unrecorded, start_jump_m, 0), came_carried,"
-    f" {_CAR_ODOMETER}"
+# An edit reads past the privacy filter, and must not store the move that this hides.
+_JUMP = "iif(moved_unrecorded AND (route_hidden OR NOT start_hidden), start_jump_m, 0)"
+# As `odometer.steps_of_trip` takes them.
+_OF_A_STEP = f"trips.id, sort_utc_s, distance_m, {_JUMP}, came_carried, {_CAR_ODOMETER}"
+_OF_A_LINE = (
+    *("trips.id", "uuid", "previous_trip_id", "start_utc_s", "start_s", "duration_s"),
+    *("start_lat_deg", "start_lon_deg", "start_address", "start_hidden", "route_hidden"),
+    *("end_lat_deg", "end_lon_deg", "end_address", "end_hidden", "moved_unrecorded"),
+    *("came_carried", "carried", "joined_to", "splits", "later_purposes", "purpose"),
+    *("user_purpose", "note", "driver", "user_driver", "driver_status"),
+    *("driving_s", "night_s", "standing_s", f"{ZONE} AS zone"),
 )
 
 
-def entries(db: Database, settings: DrivingSettings, period: Period, unit: str) -> list[Entry]:
-    """The logbook's lines: by vehicle, and then oldest first. No trip's `driver` is a guess."""
-    condition, values = _roughly(period).where("sort_utc_s", KNOWN_DRIVER_SQL)
-    sql = f"{SELECT_TRIPS} WHERE {condition}"
-    trips, marks = select(db, sql, values), amendments.by_trip(db)
-    queries.name_ends(db, trips)
-    journeys.add_cuts(db, trips)
-    for trip in trips:
-        trip["amendments"] = marks[trip["id"]]
-        trip |= {"driver": known_driver(trip), "guessed_driver": guessed_driver(trip)}
-    by_id = {trip["id"]: trip for trip in trips}
+def entries(db: Database, settings: DrivingSettings, period: Period, unit: str) -> Iterator[Entry]:
+    """The logbook's lines: by vehicle, and then oldest first. No trip's `driver` is a guess.
+
+    They come one by one, as years of trips would not fit in a box's memory.
+    """
     wanted = {
-        vehicle
+        vehicle: box_id
         for box_id, vehicle in queries.vehicle_by_box(db).items()
         if period.vehicle in (None, box_id, vehicle)
     }
-    found: list[Entry] = []
-    for vehicle, steps in _steps_by_vehicle(db).items():
-        if vehicle in wanted:
-            zone = zone_now(db, settings, vehicle)
-            lines = book.entries(
-                vehicle, steps, by_id, period, settings=settings, zone=zone, unit=unit
-            )
-            found += by_journey(lines)
-    return found
+    for vehicle, box_id in sorted(wanted.items()):
+        steps = _with_trips(db, _all_steps(db, box_id), period)
+        zone = zone_now(db, settings, vehicle)
+        yield from by_journey(
+            book.entries(vehicle, steps, period, settings=settings, zone=zone, unit=unit)
+        )
+
+
+def _with_trips(
+    db: Database, steps: list[Step], period: Period
+) -> Iterator[tuple[Step, Row | None]]:
+    """The steps that may be in the period, each with its trip."""
+    condition, values = _roughly(period).where("sort_utc_s", KNOWN_DRIVER_SQL)
+    near = db.execute(f"SELECT trips.id FROM {TRIPS} WHERE {condition}", values)
+    ids, marks = {trip_id for (trip_id,) in near}, amendments.by_trip(db)
+    steps = [step for step in steps if step.trip_id is None or step.trip_id in ids]
+    sql = (
+        f"SELECT {', '.join(_OF_A_LINE)} FROM {TRIPS}"
+        " WHERE trips.id IN (SELECT value FROM json_each(?))"
+    )
+    for numbers in queries.in_batches(range(len(steps))):
+        batch = [steps[number] for number in numbers]
+        trips = select(db, sql, [json.dumps([step.trip_id for step in batch])])
+        queries.name_ends(db, trips)
+        journeys.add_cuts(db, trips)
+        for trip in trips:
+            trip["amendments"] = marks.get(trip["id"], ())
+            trip |= {"driver": known_driver(trip), "guessed_driver": guessed_driver(trip)}
+        by_id = {trip["id"]: trip for trip in trips}
+        yield from ((step, by_id.get(step.trip_id)) for step in batch)
 
 
 def readings(
@@ -70,26 +94,50 @@ def readings(
 
 def first_odometer_m(db: Database, box_id: str) -> float:
     """As counted back from the first reading of this box's vehicle."""
-    return _steps_by_vehicle(db)[queries.vehicle_by_box(db)[box_id]][0].start_m or 0.0
+    return _all_steps(db, box_id)[0].start_m or 0.0
 
 
 def last_odometer_m(db: Database, box_id: str) -> float | None:
     """Where the logbook of this box's vehicle ends. Pages ask often, so few trips are read.
 
     Each of the car's figures starts the count afresh. So only those trips matter that lie between
-    the figures on either side of an owner's reading, and those from the last figure on.
+    the figures on either side of an owner's reading, and those from the last figure on. Where the
+    car gives none, the owner's last reading starts it afresh.
     """
-    vehicle_of, read = queries.vehicle_by_box(db), readings(db, box_id)
-    box_ids = [other for other, name in vehicle_of.items() if name == vehicle_of[box_id]]
+    box_ids, read = _boxes_of_its_vehicle(db, box_id), readings(db, box_id)
+    spans = [_car_figures_around(db, box_ids, inf)]
+    if spans[0][0] > -inf:
+        spans += {_car_figures_around(db, box_ids, reading.utc_s) for reading in read}
+    elif read := read[-1:]:
+        spans = [(read[0].utc_s, inf)]
+    else:
+        return None
+    return odometer.counted(_driven(db, box_ids, spans), read)[-1].end_m
+
+
+def driven_since_m(db: Database, box_id: str, utc_s: float) -> float:
+    """By this box's vehicle, on trips that began later, and with the box off before each."""
+    steps = _driven(db, _boxes_of_its_vehicle(db, box_id), [(utc_s, inf)])
+    return sum(step.distance_m or 0.0 for step in steps if step.utc_s > utc_s)
+
+
+def _all_steps(db: Database, box_id: str) -> list[Step]:
+    """The whole history of this box's vehicle, oldest first."""
+    driven = _driven(db, _boxes_of_its_vehicle(db, box_id), [(-inf, inf)])
+    return odometer.counted(driven, readings(db, box_id, with_removed=True))
+
+
+def _driven(db: Database, box_ids: list[str], spans: list[tuple[float, float]]) -> list[Step]:
+    """Of the trips that began in these spans of time, oldest first."""
     sql = f"SELECT {_OF_A_STEP} FROM trips WHERE box_id = ? AND sort_utc_s BETWEEN ? AND ?"
-    trips, until_s = set(), -inf
-    for utc_s in (*(reading.utc_s for reading in read), inf):
-        if utc_s >= until_s:
-            since_s, until_s = _car_figures_around(db, box_ids, utc_s)
-            trips |= {trip for box in box_ids for trip in db.execute(sql, [box, since_s, until_s])}
+    trips = {trip for box in box_ids for span in spans for trip in db.execute(sql, [box, *span])}
     in_order = sorted(trips, key=lambda trip: (trip[1], trip[0]))
-    driven = [step for trip in in_order for step in odometer.steps_of_trip(*trip)]
-    return odometer.counted(driven, read)[-1].end_m
+    return [step for trip in in_order for step in odometer.steps_of_trip(*trip)]
+
+
+def _boxes_of_its_vehicle(db: Database, box_id: str) -> list[str]:
+    vehicle_of = queries.vehicle_by_box(db)
+    return [other for other, name in vehicle_of.items() if name == vehicle_of.get(box_id)]
 
 
 def _car_figures_around(db: Database, box_ids: list[str], utc_s: float) -> tuple[float, float]:
@@ -105,19 +153,6 @@ def _car_figures_around(db: Database, box_ids: list[str], utc_s: float) -> tuple
 def drove_between(db: Database, reading: OdometerReading, utc_s: float) -> bool:
     sql = "SELECT 1 FROM trips WHERE box_id = ? AND sort_utc_s BETWEEN ? AND ?"
     return bool(scalar(db, sql, [reading.box_id, *sorted((reading.utc_s, utc_s))]))
-
-
-def _steps_by_vehicle(db: Database) -> dict[str, list[Step]]:
-    """Each vehicle's whole history, oldest first."""
-    driven: defaultdict[str, list[Step]] = defaultdict(list)
-    sql = f"SELECT {VEHICLE}, {_OF_A_STEP} FROM {TRIPS} ORDER BY sort_utc_s, trips.id"
-    for vehicle, *trip in db.execute(sql):
-        driven[vehicle] += odometer.steps_of_trip(*trip)
-    read: defaultdict[str, list[OdometerReading]] = defaultdict(list)
-    vehicle_of = queries.vehicle_by_box(db)
-    for reading in readings(db, with_removed=True):
-        read[vehicle_of.get(reading.box_id, reading.box_id)].append(reading)
-    return {name: odometer.counted(driven[name], read[name]) for name in sorted({*driven, *read})}
 
 
 def zone_names(db: Database, settings: DrivingSettings) -> dict[str, str]:

@@ -6,16 +6,17 @@ Every change goes through `history.editing`, so that an import can merge it.
 import uuid
 from typing import Any, NamedTuple
 
+from edge.config.driving import DrivingSettings
 from edge.core import identity
-from edge.core.errors import EdgeError
+from edge.core.errors import EdgeError, blaming
 from edge.core.geo import distance_m
-from edge.core.local_time import WeeklyHours
-from edge.core.text import checked_line, checked_name
-from edge.logbook.odometer import OdometerReading, is_too_fast, runs_backwards
+from edge.core.local_time import WeeklyHours, days_of, days_text, local
+from edge.core.text import checked_line, checked_name, name_key
+from edge.logbook.odometer import OdometerReading, is_too_fast, reading_text, runs_backwards
 from edge.logbook.places import USUAL_RADIUS_M, Place
 from edge.logbook.privacy import ALWAYS, BY_RULES
 from edge.logbook.rules import PURPOSES, Rule, Shift
-from edge.store import amendments, edits, history, logbook, queries, rows
+from edge.store import amendments, edits, history, logbook, queries, rows, vehicles
 from edge.store.deletion import erasing
 from edge.store.privacy import require_shown
 from edge.store.queries import all_places, all_rules
@@ -23,7 +24,6 @@ from edge.store.shifts import all_shifts
 from edge.store.sql import Database, Row, tables, transaction
 
 LONGEST_NOTE = 500
-RADIUS_RANGE_M = (20, 50_000)
 _PLACE_DECIMALS = 4  # 10 m: a place must not keep a trip's exact position once that is deleted
 _SHORTEST_ID = 6
 
@@ -79,20 +79,30 @@ def save_place(
     db: Database, name: str, position: tuple[float, float], radius_m: float | None = None
 ) -> Place:
     """Add a place, or move the one of that name: of several, the nearest."""
-    name, (lat_deg, lon_deg) = checked_name(name), position
-    if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
-        raise EdgeError(f"not a latitude and a longitude: {lat_deg:g}, {lon_deg:g}")
-    least_m, most_m = RADIUS_RANGE_M
-    if radius_m is not None and not least_m <= radius_m <= most_m:
-        raise EdgeError(f"a radius is {least_m} to {most_m} m, not {radius_m:g}")
     with transaction(db):
-        new = Place(new_uuid(), name, lat_deg, lon_deg, USUAL_RADIUS_M)
-        named = _places_named(db, name) or [new]
-        old = min(named, key=lambda place: distance_m(place.lat_deg, place.lon_deg, *position))
-        lat_deg, lon_deg = (round(angle_deg, _PLACE_DECIMALS) for angle_deg in position)
+        new = Place(new_uuid(), checked_name(name), *position, USUAL_RADIUS_M)
+        old = _nearest_named(db, name, position) or new
+        lat_deg, lon_deg = _rounded(position)
         place = old._replace(lat_deg=lat_deg, lon_deg=lon_deg, radius_m=radius_m or old.radius_m)
         save(db, "places", place._asdict())
     return place
+
+
+def place_moved_by(db: Database, name: str, position: tuple[float, float]) -> Place | None:
+    """The one that `save_place` would move."""
+    old = _nearest_named(db, name, position)
+    return old if old and (old.lat_deg, old.lon_deg) != _rounded(position) else None
+
+
+def _nearest_named(db: Database, name: str, position: tuple[float, float]) -> Place | None:
+    def away_m(place: Place) -> float:
+        return distance_m(place.lat_deg, place.lon_deg, *position)
+
+    return min(_places_named(db, name), key=away_m, default=None)
+
+
+def _rounded(position: tuple[float, float]) -> tuple[float, float]:
+    return round(position[0], _PLACE_DECIMALS), round(position[1], _PLACE_DECIMALS)
 
 
 def set_no_secret(db: Database, name: str, no_secret: bool) -> None:
@@ -106,7 +116,7 @@ def position_of(trip: Row, end: str) -> tuple[float, float]:
     """Of a trip's "start" or "end", to name a place after."""
     require_shown(trip)
     if trip[f"{end}_lat_deg"] is None:
-        raise EdgeError(f"trip {trip['id']} has no GPS positions")
+        raise EdgeError(f"that trip's {end} has no GPS position")
     return trip[f"{end}_lat_deg"], trip[f"{end}_lon_deg"]
 
 
@@ -119,11 +129,28 @@ def erasable_place(db: Database, name: str) -> str:
 
 
 def erase_place(db: Database, name: str) -> None:
-    """Like a deleted trip, it leaves no trace in the file."""
+    """All of that name. Like a deleted trip, they leave no trace in the file."""
     name = erasable_place(db, name)
     with erasing(db), transaction(db):
         for place in _places_named(db, name):
             _remove(db, "places", place.uuid)
+
+
+def erase_one_place(db: Database, place: Place) -> None:
+    """Others of its name stay, and the rules that name them."""
+    if len(_places_named(db, place.name)) == 1:
+        erasable_place(db, place.name)
+    with erasing(db), transaction(db):
+        _remove(db, "places", place.uuid)
+
+
+def bring_back(db: Database, table: str, row: Row) -> None:
+    """Save a row again as it was before it was removed, if it still fits."""
+    with transaction(db):
+        if table == "purpose_rules":
+            for name in filter(None, (row["place"], row["other_place"])):
+                _known_place(db, name)
+        save(db, table, row)
 
 
 def add_rule(db: Database, purpose: str, place_names: list[str], when: Conditions) -> int:
@@ -150,10 +177,12 @@ def remove_rule(db: Database, short_id: str) -> int:
 def add_shift(db: Database, driver: str, when: Conditions) -> None:
     """It replaces a shift with the very same hours."""
     with transaction(db):
-        name = edits.known_spelling(db, checked_name(driver))
+        with blaming("driver"):
+            name = edits.known_spelling(db, checked_name(driver))
         shift = Shift(new_uuid(), name, **_checked(db, when))
+        weekly = WeeklyHours.parse(shift.days, shift.hours)
         for old in all_shifts(db):
-            is_same_time = (old.days, old.hours) == (shift.days, shift.hours)
+            is_same_time = WeeklyHours.parse(old.days, old.hours) == weekly
             if is_same_time and _boxes_of(db, old) == _boxes_of(db, shift):
                 shift = old._replace(driver=name)
         save(db, "shifts", shift._asdict())
@@ -167,27 +196,31 @@ def remove_shift(db: Database, short_id: str) -> None:
     _remove(db, "shifts", find(db, "shifts", short_id, "shift")["uuid"])
 
 
-def add_reading(db: Database, vehicle: str | None, utc_s: float | None, reading_m: float) -> None:
-    """The odometer at that time, or now. A second one for the same minute corrects the first."""
+def add_reading(
+    db: Database, vehicle: str | None, utc_s: float | None, reading_m: float, unit: str = "km"
+) -> None:
+    """The odometer at that time, or now. A second one for the same minute corrects the first.
+
+    `unit` is for messages.
+    """
     with transaction(db):
         box_id = box_of(db, vehicle)
         utc_s = amendments.now_utc_s(db) if utc_s is None else utc_s
         for old in logbook.readings(db, box_id):
             if abs(old.utc_s - utc_s) < 60 and not logbook.drove_between(db, old, utc_s):
-                correct_reading(db, old.uuid, reading_m)
+                correct_reading(db, old.uuid, reading_m, unit)
                 return
         rows.add_box(db, box_id)
-        _save_reading(db, OdometerReading(new_uuid(), box_id, utc_s, reading_m))
+        save_reading(db, OdometerReading(new_uuid(), box_id, utc_s, reading_m), unit)
 
 
-def correct_reading(db: Database, short_id: str, reading_m: float) -> None:
+def correct_reading(db: Database, short_id: str, reading_m: float, unit: str = "km") -> None:
     with transaction(db):
         old = _reading(db, short_id)
-        if old.reading_m != reading_m:
+        if reading_text(old.reading_m, unit) != reading_text(reading_m, unit):
             now_s = amendments.now_utc_s(db)
-            _save_reading(
-                db, old._replace(reading_m=reading_m, was_m=old.reading_m, edited_utc_s=now_s)
-            )
+            new = old._replace(reading_m=reading_m, was_m=old.reading_m, edited_utc_s=now_s)
+            save_reading(db, new, unit)
 
 
 def remove_reading(db: Database, short_id: str) -> None:
@@ -200,15 +233,22 @@ def remove_reading(db: Database, short_id: str) -> None:
 def _reading(db: Database, short_id: str) -> OdometerReading:
     reading = OdometerReading(**find(db, "odometer_readings", short_id, "reading"))
     if reading.removed_utc_s is not None:
-        raise EdgeError(f"reading {short(reading.uuid)} was removed")
+        raise EdgeError("that reading was removed")
     return reading
 
 
-def _save_reading(db: Database, new: OdometerReading) -> None:
+def save_reading(db: Database, new: OdometerReading, unit: str) -> None:
+    """Inside a transaction, which a refusal ends."""
+    zone = logbook.zone_now(db, DrivingSettings(), new.box_id)
     for other in logbook.readings(db, new.box_id):
-        remedy = f"reading {short(other.uuid)}: check this one, or correct or remove that one first"
         if other.uuid == new.uuid:
             continue
+        when = local(other.utc_s, zone)
+        remedy = (
+            f"the reading of {reading_text(other.reading_m, unit)} {unit}"
+            + (f" on {when.day} {when:%b %Y}" if when else "")
+            + ": check this one, or correct or remove that one first"
+        )
         if runs_backwards(other, new):
             raise EdgeError(f"the odometer would run backwards beside {remedy}")
         if is_too_fast(other, new):
@@ -239,7 +279,7 @@ def _remove(db: Database, table: str, row_uuid: str) -> None:
 def find(db: Database, table: str, short_id: str, noun: str) -> Row:
     found = [row for row in tables(db).table(table).rows if row["uuid"].startswith(short_id)]
     if len(found) != 1 or len(short_id) < _SHORTEST_ID:
-        raise EdgeError(f"no {noun} has the id {short_id[:40]!r}")
+        raise EdgeError(f"no {noun} like that is stored: it may have been removed")
     return found[0]
 
 
@@ -254,22 +294,25 @@ def _require_purpose(purpose: str) -> None:
 
 def _places_named(db: Database, name: str) -> list[Place]:
     """Imports may bring several, as when each van has its Home."""
-    wanted = checked_name(name).casefold()
-    return [place for place in all_places(db) if place.name.casefold() == wanted]
+    wanted = name_key(checked_name(name))
+    return [place for place in all_places(db) if name_key(place.name) == wanted]
 
 
 def _known_place(db: Database, name: str) -> str:
     if not (found := _places_named(db, name)):
-        raise EdgeError(f"no place is named {name!r}; `edge places` lists them")
+        raise EdgeError(f"no place is named {name!r}")
     return found[0].name
 
 
 def _checked(db: Database, when: Conditions) -> Row:
     """As the columns of a rule or a shift."""
-    days, hours = _compact(when.days), _compact(when.hours)
-    WeeklyHours.parse(days, hours)
+    days, hours = (when.days or "").strip(), _compact(when.hours)
+    with blaming("days"):
+        days = days and days_text(days_of(days))
+    with blaming("hours"):
+        WeeklyHours.parse(hours=hours)
     return {
-        "days": days,
+        "days": days or None,
         "hours": hours,
         "box_ids": " ".join(_box_ids(db, when.vehicle)) if when.vehicle else None,
     }
@@ -281,10 +324,8 @@ def _compact(text: str | None) -> str | None:
 
 
 def _box_ids(db: Database, vehicle: str) -> list[str]:
-    found = [box for box, name in queries.vehicle_by_box(db).items() if vehicle in (box, name)]
-    if not found:
-        raise EdgeError(f"no vehicle is named {vehicle[:90]!r}")
-    return found
+    vehicle = vehicles.known(db, vehicle)
+    return [box for box, name in queries.vehicle_by_box(db).items() if vehicle in (box, name)]
 
 
 def box_of(db: Database, vehicle: str | None) -> str:

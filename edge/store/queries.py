@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from edge.core.errors import EdgeError
 from edge.core.fields import fields_of
 from edge.core.results import CRASHES, SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Gap, Second, Trip
+from edge.core.text import name_key
 from edge.core.units import KMH_PER_MPS
 from edge.logbook.driver_names import guessed_driver
 from edge.logbook.journeys import splits_of
@@ -55,7 +56,7 @@ class TripFilter(NamedTuple):
         tests = (
             f"{time_column} >= ?",
             f"{time_column} < ?",
-            f"{driver_column} = ? COLLATE NOCASE",
+            f"name_key({driver_column}) = name_key(?)",
             "? IN (boxes.vehicle, boxes.id)",
         )
         given = {test: value for test, value in zip(tests, self, strict=True) if value is not None}
@@ -170,7 +171,7 @@ def driver_names(db: Database, except_trip_id: int | None = None) -> list[str]:
     spellings = sorted((name for (name,) in db.execute(on_trips, [except_trip_id])), reverse=True)
     for sql in ("SELECT driver FROM shifts", "SELECT name FROM drivers"):
         spellings += [name for (name,) in db.execute(sql)]
-    return sorted({name.casefold(): name for name in spellings}.values())
+    return sorted({name_key(name): name for name in spellings}.values())
 
 
 def trips_json(db: Database, trips: Sequence[Row]) -> list[Row]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from edge.config.driving import DrivingSettings
-from edge.core.errors import EdgeError
+from edge.core.errors import EdgeError, blaming
 from edge.core.local_time import parse_day
-from edge.core.text import checked_name
-from edge.core.units import M_PER_DISTANCE_UNIT
+from edge.core.text import checked_name, name_key
+from edge.logbook.odometer import parse_distance_m
 from edge.logbook.reminders import MOST_MONTHS, Reminder
-from edge.store import logbook_edits, queries, reminders, rows
+from edge.store import logbook, logbook_edits, queries, reminders, rows
 from edge.store.sql import Database, transaction
 
 
@@ -35,25 +35,32 @@ def set_reminder(
     now_utc_s: float,
 ) -> None:
     """It replaces the vehicle's reminder of that name."""
-    name, months = checked_name(name), _months(plan.months)
-    at_m, after_m, every_m = (_distance_m(n, plan.unit) for n in (plan.at, plan.after, plan.every))
+    with blaming("name"):
+        name = checked_name(name)
+    with blaming("months"):
+        months = _months(plan.months)
+    with blaming("on"):
+        due_day = parse_day(plan.on).isoformat() if plan.on else None
+    at_m, after_m, every_m = (_distance_m(plan, field) for field in ("at", "after", "every"))
     if not (at_m or after_m or every_m or months or plan.on):
-        raise EdgeError("say when it is due: give a distance, a date or how often")
+        with blaming("on"):
+            raise EdgeError("say when it is due: give a distance, a date or how often")
     if at_m and after_m:
-        raise EdgeError("give the odometer at which it is due or the distance from now, not both")
+        with blaming("at"):
+            raise EdgeError("give the odometer when it is due or the distance from now, not both")
     with transaction(db):
         # A box that was replaced keeps the vehicle's name, but would never tell of it.
         box_id, _ = reminders.last_trip(db, logbook_edits.box_of(db, vehicle), now_utc_s)
         rows.add_box(db, box_id)
-        if at_m and reminders.odometer_m(db, box_id) is None:
-            raise EdgeError(
-                "the odometer has no reading yet: add one first, or give the distance from now"
-            )
+        if at_m and logbook.last_odometer_m(db, box_id) is None:
+            with blaming("at"):
+                raise EdgeError(
+                    "the odometer has no reading yet: add one first, or give the distance from now"
+                )
         old = _named(db, box_id, name)
         new = Reminder(old.uuid, old.box_id, name, at_m, every_m=every_m, every_months=months)
         if not at_m:
             new = _due_after(db, new, after_m or every_m, now_utc_s)
-        due_day = parse_day(plan.on).isoformat() if plan.on else None
         _save(db, new._replace(due_day=due_day or _next_day(db, settings, new, now_utc_s)))
 
 
@@ -78,11 +85,11 @@ def _due_after(
 ) -> Reminder:
     if distance_m is None:
         return reminder._replace(due_m=None, counted_from_utc_s=None)
-    at_m, from_utc_s = reminders.odometer_m(db, reminder.box_id), None
+    at_m, from_utc_s = logbook.last_odometer_m(db, reminder.box_id), None
     if at_m is None:
         # With the last trip in the count, as that may go on, or be followed by some with no date.
         from_utc_s = reminders.last_trip(db, reminder.box_id, now_utc_s)[1] - 1
-        at_m = reminders.driven_since_m(db, reminder.box_id, from_utc_s)
+        at_m = logbook.driven_since_m(db, reminder.box_id, from_utc_s)
     return reminder._replace(due_m=at_m + distance_m, counted_from_utc_s=from_utc_s)
 
 
@@ -102,7 +109,7 @@ def _named(db: Database, box_id: str, name: str) -> Reminder:
     vehicle_of = queries.vehicle_by_box(db)
     for old in reminders.all_reminders(db):
         is_its_own = vehicle_of.get(old.box_id) == vehicle_of[box_id]
-        if is_its_own and old.name.casefold() == name.casefold():
+        if is_its_own and name_key(old.name) == name_key(name):
             return old
     return Reminder(logbook_edits.new_uuid(), box_id, name)
 
@@ -118,14 +125,13 @@ def _save(db: Database, reminder: Reminder) -> None:
     logbook_edits.save(db, "reminders", reminder._asdict())
 
 
-def _distance_m(text: str | None, unit: str) -> float | None:
-    """Whole units, so that 15,000 and 15.000 can only mean the same."""
-    if not text:
+def _distance_m(plan: Plan, field: str) -> float | None:
+    if not (text := getattr(plan, field)):
         return None
-    is_whole = re.fullmatch(r"[1-9][0-9]{0,6}|[1-9][0-9]{0,2}[., ][0-9]{3}", text.strip())
-    if not is_whole:
-        raise EdgeError(f"not a distance in whole {unit}, such as 15000: {text[:40]!r}")
-    return int(re.sub(r"\D", "", text)) * M_PER_DISTANCE_UNIT[unit]
+    with blaming(field):
+        if distance_m := parse_distance_m(text, plan.unit, f"a distance in {plan.unit}"):
+            return distance_m
+        raise EdgeError(f"not a distance above 0 {plan.unit}: {text[:40]!r}")
 
 
 def _months(text: str | None) -> int | None:

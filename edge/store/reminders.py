@@ -11,7 +11,7 @@ from edge.core.local_time import local
 from edge.logbook.reminders import STATES, Outlook, Reminder, outlook
 from edge.store import logbook, queries
 from edge.store.queries import VEHICLE
-from edge.store.sql import Database, scalar
+from edge.store.sql import Database
 
 _BOXES_OF_ITS_VEHICLE = (
     f"SELECT id FROM boxes WHERE {VEHICLE} = (SELECT {VEHICLE} FROM boxes WHERE id = ?)"
@@ -26,11 +26,11 @@ def all_reminders(db: Database) -> list[Reminder]:
 def outlooks(db: Database, settings: DrivingSettings, now_utc_s: float) -> list[Outlook]:
     """The most urgent first."""
     vehicle_of, found = queries.vehicle_by_box(db), []
-    odometer_of = functools.cache(functools.partial(odometer_m, db))
+    odometer_of = functools.cache(functools.partial(logbook.last_odometer_m, db))
     for reminder in all_reminders(db):
         box_id, at_m = reminder.box_id, None
         if reminder.counted_from_utc_s is not None:
-            at_m = driven_since_m(db, box_id, reminder.counted_from_utc_s)
+            at_m = logbook.driven_since_m(db, box_id, reminder.counted_from_utc_s)
         elif reminder.due_m is not None:
             at_m = odometer_of(box_id)
         day = today(db, settings, box_id, now_utc_s)
@@ -41,29 +41,6 @@ def outlooks(db: Database, settings: DrivingSettings, now_utc_s: float) -> list[
 def today(db: Database, settings: DrivingSettings, box_id: str, now_utc_s: float) -> date | None:
     now = local(now_utc_s, logbook.zone_now(db, settings, box_id))
     return now.date() if now else None
-
-
-def odometer_m(db: Database, box_id: str) -> float | None:
-    """The last figure in the logbook of this box's vehicle. Only the car's own figures take going
-    through its lines."""
-    sql = f"SELECT 1 FROM trips WHERE box_id IN ({_BOXES_OF_ITS_VEHICLE}) AND car_odometer_m"
-    if scalar(db, sql, [box_id]):
-        return logbook.last_odometer_m(db, box_id)
-    if not (readings := logbook.readings(db, box_id)):
-        return None
-    return readings[-1].reading_m + driven_since_m(db, box_id, readings[-1].utc_s)
-
-
-def driven_since_m(db: Database, box_id: str, utc_s: float) -> float:
-    """By this box's vehicle, on trips that began later, and with the box off before each."""
-    # An edit reads past the privacy filter, and must not store the move that this hides.
-    is_shown = "(route_hidden OR NOT start_hidden)"
-    sql = (
-        "SELECT total(distance_m)"
-        f" + total(iif(moved_unrecorded AND came_carried IS NOT 1 AND {is_shown}, start_jump_m, 0))"
-        f" FROM trips WHERE box_id IN ({_BOXES_OF_ITS_VEHICLE}) AND sort_utc_s > ?"
-    )
-    return float(scalar(db, sql, [box_id, utc_s]))
 
 
 def last_trip(db: Database, box_id: str, now_utc_s: float) -> tuple[str, float]:

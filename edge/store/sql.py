@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edge.core.files import Beside
+from edge.core.text import name_key
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -48,7 +49,7 @@ T = TypeVar("T")
 
 def connect(uri: str, timeout_s: float = BUSY_TIMEOUT_S) -> Database:
     # The daemon opens it on one thread and then hands it to another.
-    return sqlite3.connect(
+    db = sqlite3.connect(
         uri,
         uri=True,
         factory=Database,
@@ -56,6 +57,8 @@ def connect(uri: str, timeout_s: float = BUSY_TIMEOUT_S) -> Database:
         isolation_level=None,
         check_same_thread=False,
     )
+    db.create_function("name_key", 1, name_key, deterministic=True)
+    return db
 
 
 def tables(db: Database) -> "sqlite_utils.Database":

@@ -1,5 +1,7 @@
 """Loading the trips between which a period's stops lie."""
 
+import heapq
+from collections.abc import Iterator
 from math import inf
 
 from edge.config.driving import DrivingSettings
@@ -11,9 +13,10 @@ from edge.logbook.places import Places
 from edge.logbook.stops import Stop, stops_of
 from edge.store import journeys, queries
 from edge.store.queries import TRIPS, ZONE
-from edge.store.sql import Database, Row, scalar, select
+from edge.store.sql import Database, Row, scalar
 
 _MARGIN_S = 2 * DAY_S  # any time zone
+_TRIPS_IN_A_BATCH = 500  # years of them would not fit in a box's memory
 _COLUMNS = (
     *("trips.id", "uuid", "state", "previous_trip_id", "sort_utc_s", "start_utc_s", "start_s"),
     *("duration_s", "start_lat_deg", "start_lon_deg", "start_estimated", "moved_unrecorded"),
@@ -22,23 +25,24 @@ _COLUMNS = (
 )
 
 
-def in_period(db: Database, settings: DrivingSettings, period: Period) -> list[Stop]:
+def in_period(db: Database, settings: DrivingSettings, period: Period) -> Iterator[Stop]:
     """By vehicle, and then oldest first."""
     places, vehicle_of = Places(queries.all_places(db)), queries.vehicle_by_box(db)
     wanted = {name for box_id, name in vehicle_of.items() if period.vehicle in (None, box_id, name)}
-    found: list[Stop] = []
     for vehicle in sorted(wanted):
         box_ids = [box_id for box_id, name in vehicle_of.items() if name == vehicle]
-        trips = [trip for box_id in box_ids for trip in _trips_around(db, box_id, period)]
-        # One without a date has the time of the trip before it, and may reach a home sooner.
-        trips.sort(key=lambda trip: (trip["sort_utc_s"], trip["start_utc_s"] is None, trip["id"]))
-        journeys.add_cuts(db, trips)
-        found += stops_of(vehicle, trips, places, period, settings)
-    return found
+        each_box = (_trips_around(db, box_id, period) for box_id in box_ids)
+        trips = heapq.merge(*each_box, key=_order)
+        yield from stops_of(vehicle, trips, places, period, settings)
 
 
-def _trips_around(db: Database, box_id: str, period: Period) -> list[Row]:
-    """With the one before the period and the one after it, however long ago or later."""
+def _order(trip: Row) -> tuple[float, bool, int]:
+    """One without a date has the time of the trip before it, and may reach a home sooner."""
+    return trip["sort_utc_s"], trip["start_utc_s"] is None, trip["id"]
+
+
+def _trips_around(db: Database, box_id: str, period: Period) -> Iterator[Row]:
+    """In `_order`, with the one before the period and the one after it, however far off."""
     since_s, until_s = -inf, inf
     nearest = "SELECT {}(sort_utc_s) FROM trips WHERE box_id = ? AND sort_utc_s {} ?"
     if period.first:
@@ -49,5 +53,11 @@ def _trips_around(db: Database, box_id: str, period: Period) -> list[Row]:
         until_s = scalar(db, nearest.format("min", ">"), [box_id, edge_s]) or inf
     sql = (
         f"SELECT {', '.join(_COLUMNS)} FROM {TRIPS} WHERE box_id = ? AND sort_utc_s BETWEEN ? AND ?"
+        " ORDER BY sort_utc_s, start_utc_s ISNULL, trips.id"
     )
-    return select(db, sql, [box_id, since_s, until_s])
+    found = db.execute(sql, [box_id, since_s, until_s])
+    names = [name for name, *_ in found.description]
+    while batch := found.fetchmany(_TRIPS_IN_A_BATCH):
+        trips = [dict(zip(names, values, strict=True)) for values in batch]
+        journeys.add_cuts(db, trips)
+        yield from trips

@@ -25,7 +25,7 @@ def _rate(count: str) -> str:
     return f"{rate} AS {count.replace('_count', '_per_100_km')}"
 
 
-_DRIVER = "lower(driver)"  # two boxes may have spelt one name differently
+_DRIVER = "name_key(driver)"  # two boxes may have spelt one name differently
 _DISTANCE = "sum(distance_m) AS distance_m"
 _DRIVING = "sum(coalesce(driving_s, duration_s)) AS driving_s"
 _MAIN_SUMS = ("count(*) AS trips", _DISTANCE, _DRIVING, _mean("score"), _rate("event_count"))

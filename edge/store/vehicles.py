@@ -2,7 +2,10 @@
 
 import hashlib
 
-from edge.store.edits import name_vehicle
+from edge.core.errors import EdgeError
+from edge.core.text import checked_name, name_key
+from edge.store.edits import name_vehicle, vehicle_spelling
+from edge.store.queries import vehicle_by_box
 from edge.store.schema import TABLES_OF_A_VEHICLE
 from edge.store.sql import Database, scalar, transaction
 
@@ -16,11 +19,25 @@ def name_of(db: Database, box_id: str) -> str | None:
     return name
 
 
+def known(db: Database, typed: str) -> str:
+    """The vehicle's name as it is stored, or the box's id if that was typed."""
+    vehicle_of = vehicle_by_box(db)
+    names = list(dict.fromkeys(vehicle_of.values()))
+    if typed in vehicle_of or typed in names:
+        return typed
+    alike = [name for name in names if name_key(name) == name_key(checked_name(typed))]
+    if len(alike) != 1:
+        choices = f"choose from {', '.join(names)}" if names else "there is none yet"
+        raise EdgeError(f"no vehicle is named {typed!r}: {choices}")
+    return alike[0]
+
+
 def box_for(db: Database, source: Database, name: str) -> str:
     """The id that the one vehicle in `source`, called `name`, has or gets in `db`."""
     if not scalar(source, "SELECT min(recording NOTNULL) FROM trips"):
         return box_ids(source)[0]
     # Recordings bear the id of the computer that replayed them, whichever vehicle they are from.
+    name = vehicle_spelling(db, name)
     made_id = hashlib.sha256(f"edge vehicle {name}".encode()).hexdigest()[:12]
     sql = "SELECT id FROM boxes WHERE id = ?1 OR vehicle = ?2 ORDER BY id != ?1"
     return scalar(db, sql, (made_id, name)) or made_id

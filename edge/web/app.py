@@ -43,6 +43,7 @@ from edge.web.pages import (
     settings,
     summaries,
     trips,
+    undo,
     upkeep,
     uploads,
     wifi,
@@ -93,6 +94,7 @@ def create_app(
         logbook_setup,
         reminders,
         journeys,
+        undo,
     ):
         app.register_blueprint(module.pages)
 

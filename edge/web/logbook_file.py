@@ -1,24 +1,66 @@
-"""The logbook as one HTML file to print. It has no scripts."""
+"""The logbook, or the stops, as one HTML file to print. It has no scripts."""
+
+import io
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
 from edge.config.services import WebSettings
-from edge.logbook.book import Entry, totals
+from edge.logbook.book import Entry, Totals
 from edge.logbook.hours import Period
+from edge.logbook.stops import PlaceTotal, Stop
+from edge.store.database import Row
 from edge.web import templating
 from edge.web.report import digest_source, static_text
 from edge.web.templating import content_policy
 
 
-def render(book: list[Entry], period: Period, unit: str, settings: WebSettings) -> str:
+def vehicle_titles(boxes: list[Row]) -> dict[str, str]:
+    """What to print for a box's id, which would mean nothing to the reader."""
+    unnamed = [box["id"] for box in boxes if not box["vehicle"]]
+    return {box["id"]: box["vehicle"] for box in boxes} | {
+        box_id: "Unnamed vehicle" + (f" {number}" if len(unnamed) > 1 else "")
+        for number, box_id in enumerate(unnamed, start=1)
+    }
+
+
+def by_vehicle(book: Iterable[Entry]) -> Iterable[tuple[str, Iterable[Entry]]]:
+    """Jinja's own grouping would hold all the lines at once."""
+    return groupby(book, key=lambda entry: entry.vehicle)
+
+
+def logbook_page(
+    book: Iterable[Entry],
+    totals: Totals,
+    period: Period,
+    unit: str,
+    boxes: list[Row],
+    settings: WebSettings,
+) -> bytes:
+    """`totals` is counting the book, and so is printed after it."""
+    values = {"books": by_vehicle(book), "totals": totals, "period": period, "unit": unit}
+    return _render("logbook_file.html", boxes, settings, **values)
+
+
+def stops_page(
+    stops: list[Stop],
+    totals: list[PlaceTotal],
+    period: Period,
+    boxes: list[Row],
+    settings: WebSettings,
+) -> bytes:
+    return _render("stops_file.html", boxes, settings, stops=stops, totals=totals, period=period)
+
+
+def _render(template: str, boxes: list[Row], settings: WebSettings, **values: Any) -> bytes:
     environment = Environment(loader=PackageLoader("edge.web"))
     templating.prepare(environment, settings, None)
-    style = static_text(["edge.css"])
-    return environment.get_template("logbook_file.html").render(
-        book=book,
-        totals=totals(book),
-        period=period,
-        unit=unit,
-        style=style,
-        policy=content_policy(settings, "'none'", digest_source(style)),
-    )
+    style = static_text(["logbook.css", "edge.css"])
+    policy = content_policy(settings, "'none'", digest_source(style))
+    page = environment.get_template(template)
+    pieces = page.generate(values, titles=vehicle_titles(boxes), style=style, policy=policy)
+    content = io.BytesIO()
+    content.writelines(piece.encode() for piece in pieces)  # a join would first hold them all
+    return content.getvalue()

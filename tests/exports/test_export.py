@@ -206,7 +206,7 @@ def test_a_failed_export_leaves_the_old_file(edge, export, db, tmp_path, monkeyp
         ("-o x.gpx --table trips", "Parquet only"),
         ("-o x.gpx --trip 9", "no trip '9'"),
         ("-o x.gpx --since 2030-01-01", "no trips match"),
-        ("-o x.gpx --trip 1 --driver x", "not both"),
+        ("-o x.gpx --trip 1 --since 2026-06-01", "not both"),
         ("-o lost/x.gpx", "lost/x.gpx"),
     ],
 )

@@ -12,7 +12,7 @@ from edge.config.services import StorageSettings
 from edge.home import server
 from edge.recordings import open_recording
 from edge.simulation.vehicle import Sensors, Stretch, drive
-from edge.store import reminders
+from edge.store import logbook
 from edge.store.database import reading
 from tests.recordings.forms import PLAIN_HEADER
 
@@ -186,7 +186,7 @@ def test_they_survive_an_import_and_reminders_go_by_the_odometer(replay, db, tmp
     assert of_the_car(replay, office) == of_the_car(replay, db)
     with reading(office) as opened:
         (box_id,) = opened.execute("SELECT box_id FROM trips").fetchone()
-        assert reminders.odometer_m(opened, box_id) == pytest.approx(5_001_100, abs=50)
+        assert logbook.last_odometer_m(opened, box_id) == pytest.approx(5_001_100, abs=50)
 
 
 def test_they_are_shown_only_where_known(replay, recording, tmp_path):

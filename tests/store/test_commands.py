@@ -46,7 +46,7 @@ def test_filters(path, edge):
     assert ids(edge, "--until", "2026-06-01T21:00") == [1]
     assert ids(edge, "--driver", "driver A", "--last", 1) == [3]
     assert ids(edge, "--vehicle", "van 1") == [1, 2, 3]
-    assert ids(edge, "--driver", "' OR 1 --") == []
+    assert "no driver is named" in edge("trips", "--driver", "' OR 1 --", fails=True)
     assert ids(edge, "0001-made", "last") == [2, 3]
 
 
@@ -86,7 +86,7 @@ def test_stored_text_cannot_steer_the_terminal(path, edge):
         (["trips", "--since", "Tuesday"], "not a date"),
         (["trips", "--since", "2026-06-03", "--until", "2026-06-01"], "is after"),
         (["trips", "--last", "0"], "--last"),
-        (["trips", "1", "--driver", "driver A"], "not both"),
+        (["trips", "1", "--since", "2026-06-01"], "not both"),
         (["label", "--style", "normal"], "name a trip"),
         (["label", "1", "--style", "normal", "--from", "1:99"], "not a time"),
         (["label", "1", "--style", "normal", "--from", "30"], "within the trip's 10 s"),

@@ -20,7 +20,7 @@ def test_it_is_the_logbooks_last_figure_for_any_mix_of_cars_and_owners_figures(t
         for seed in range(60):
             rng = random.Random(seed)
             times_s = [LAST_UTC_S + 3600 * rng.randrange(25) for _ in range(40)]  # some are equal
-            share = rng.choice([0.05, 0.3, 0.9])
+            share = rng.choice([0, 0.05, 0.3, 0.9])
             with transaction(db):
                 for trip_id in trip_ids:
                     car_m = rng.uniform(1e6, 2e6) if rng.random() < share else None
@@ -30,6 +30,6 @@ def test_it_is_the_logbooks_last_figure_for_any_mix_of_cars_and_owners_figures(t
                 for number in range(rng.randrange(5)):
                     reading = {"utc_s": times_s.pop(), "reading_m": rng.uniform(1e6, 2e6)}
                     insert(db, "odometer_readings", {"uuid": number, "box_id": box_id} | reading)
-            book = logbook.entries(db, DrivingSettings(), Period(None, None, None, "van 1"), "km")
-            expected_m = book[-1].odometer_end and pytest.approx(1e3 * book[-1].odometer_end, abs=5)
+            *_, last = logbook.entries(db, DrivingSettings(), Period(vehicle="van 1"), "km")
+            expected_m = last.odometer_end and pytest.approx(1e3 * last.odometer_end, abs=5)
             assert logbook.last_odometer_m(db, box_id) == expected_m, seed

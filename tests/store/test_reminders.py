@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from edge.store import reminders
+from edge.store import logbook
 from edge.store.database import reading
 from tests.send.boxes import BOX, UTC_S, store
 from tests.store.test_logbook import CLINIC, DEPOT, HOME, drive
@@ -57,7 +57,7 @@ def test_the_odometer_is_the_logbooks(path, edge):
     edge("journey", 3, "--came-carried")
     *_, last = csv.DictReader(io.StringIO(edge("logbook", "-o", "-")))
     with reading(path) as db:
-        at_km = reminders.odometer_m(db, BOX) / 1000
+        at_km = logbook.last_odometer_m(db, BOX) / 1000
     assert at_km == pytest.approx(float(last["odometer_end_km"]), abs=0.01) and at_km > 5050
 
 
@@ -104,7 +104,7 @@ def test_it_says_so_when_its_reading_is_removed(edge):
         ("--at 6000", "no reading yet"),
         ("--at 6000 --in 5", "not both"),
         ("--every 0", "not a distance"),
-        ("--in 1.5", "not a distance"),
+        ("--in 1.5000", "not a distance"),
         ("--every-months 999", "months from 1"),
         ("--on 2026-02-30", "not a date"),
         ("--in 5 --vehicle bus", "no vehicle"),

@@ -17,6 +17,7 @@ OWN = {"Origin": "http://localhost"}
 def routes(app, method):
     """Every route of the application, so that a new one cannot be forgotten."""
     values = {"name": "hours", "trip_id": 1, "impact_id": 1, "format_name": "gpx"}
+    values |= {"section": "places", "key": "anything"}
     return [
         app.url_map.bind("").build(rule.endpoint, {k: values[k] for k in rule.arguments}, method)
         for rule in app.url_map.iter_rules()

@@ -50,7 +50,7 @@ def test_the_owner_sets_up_places_rules_the_odometer_and_the_schedule(monday, si
     post(owner, f"{SETUP}/rules", purpose="commute", place=["<i>Home", "Depot"], days="mon-fri")
     post(owner, f"{SETUP}/odometer", reading="1000", unit="km", at="2026-05-01T08:00")
     post(owner, f"{SETUP}/schedule", driver="driver B", hours="11:00-13:00", past="1")
-    assert "not hours" in post(owner, f"{SETUP}/rules", 400, purpose="private", hours="noon").text
+    assert "Not hours" in post(owner, f"{SETUP}/rules", 400, purpose="private", hours="noon").text
     names = ("from", "purpose", "driver", "odometer_end_km")
     assert [[row[name] for name in names] for row in downloaded(owner)] == [
         ["<i>Home", "commute", "driver A", "1010.0"],
@@ -61,7 +61,7 @@ def test_the_owner_sets_up_places_rules_the_odometer_and_the_schedule(monday, si
     assert downloaded(owner, "?from=2026-06-02") == []
     owner.set_cookie("edge_units", "mph")
     assert downloaded(owner)[0]["distance_mi"] == "6.21"
-    _, rule, _ = re.findall(r'name="remove" value="([-\w]{36})"', owner.get(SETUP).text)
+    _, _, _, rule, _ = re.findall(r'name="remove" value="([-\w]{36})"', owner.get(SETUP).text)
     post(owner, f"{SETUP}/rules", remove=rule)
     assert downloaded(owner)[0]["purpose"] == ""
 
@@ -140,7 +140,7 @@ def test_one_tap_on_a_phone_sets_the_purpose_and_paper_shows_it(monday, phone, s
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     phone.emulate_media(media="print")
     expect(row.get_by_role("button", name="Business")).to_be_hidden()
-    expect(row.locator(".print-only")).to_have_text("Business")
+    expect(row.locator(".purpose .print-only")).to_have_text("Business")
 
 
 def test_the_pages_say_why_positions_are_hidden_and_who_shows_them(monday, signed_in):
@@ -149,7 +149,7 @@ def test_the_pages_say_why_positions_are_hidden_and_who_shows_them(monday, signe
     post(owner, "/trips/2/logbook", purpose="private")
     neighbour = driver.get("/trips/1").text
     assert "near where a private trip" in neighbour and "as no secret" in neighbour
-    assert driver.get("/logbook").text.count(">Hidden</td>") == 2
+    assert driver.get("/logbook").text.count(">Hidden<") == 2
     post(driver, "/trips/2/logbook", purpose="business")
     uncovering = driver.get("/trips/2").text
     assert "was marked private" in uncovering and "The owner can show" in uncovering

@@ -9,6 +9,7 @@ from edge.core import wording
 from edge.core.geo import distance_m
 from edge.core.local_time import DAY, WEEK, WeeklyHours, midnight_utc_s, monday_of
 from edge.core.results import FAR_OVER, Event
+from edge.core.text import name_key
 from edge.logbook.driver_names import marked_driver
 from edge.logbook.places import Place
 from edge.send.notify import crashes, reminders
@@ -92,9 +93,9 @@ def _visits(scene: Scene, trip: Row) -> Iterator[tuple[float, Place, bool]]:
 
 def _at_places(words: str, *, arriving: bool) -> Kind:
     def moments(scene: Scene, trip: Row) -> Iterator[_Moment]:
-        wanted = [name.casefold() for name in scene.settings.places]
+        wanted = [name_key(name) for name in scene.settings.places]
         for time_s, place, has_arrived in _visits(scene, trip):
-            if has_arrived == arriving and (not wanted or place.name.casefold() in wanted):
+            if has_arrived == arriving and (not wanted or name_key(place.name) in wanted):
                 yield _Moment(time_s, f"{words} {place.name}")
 
     return _in_trips(moments)

@@ -4,7 +4,8 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from edge.config import Config
@@ -13,6 +14,7 @@ from edge.core.files import require_private, write_state
 from edge.send.outbox import ANSWER_WITHIN_S
 
 MOST_URLS = 20
+_NAME = "# name: "  # on the line above its URL, where it is a comment to older releases
 # Services name their priority in these ways, and its levels in these words, the highest first.
 _PRIORITY_OPTIONS = ("priority", "level", "urgency", "severity")
 _HIGHEST = (
@@ -37,20 +39,31 @@ class NoAnswerError(EdgeError):
 
 
 def load(config: Config) -> list[str]:
+    return list(load_named(config))
+
+
+def load_named(config: Config) -> dict[str, str]:
+    """Each URL, and what its owner calls it, which may be empty."""
     path = config.urls_file
     if not (config.notify.urls_file or path.exists()):
-        return []
+        return {}
     require_private(path)
     lines = map(str.strip, path.read_text("utf-8-sig", errors="replace").splitlines())
-    return list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+    return {
+        line: above.removeprefix(_NAME) if above.startswith(_NAME) else ""
+        for above, line in pairwise(["", *lines])
+        if line and not line.startswith("#")
+    }
 
 
-def save(config: Config, urls: Sequence[str]) -> None:
+def save(config: Config, urls: Sequence[str], names: Mapping[str, str] | None = None) -> None:
     if len(urls) > MOST_URLS:
         raise EdgeError(f"there may be {MOST_URLS} notification URLs at most")
+    text = ""
     for url in urls:
         service(url)
-    write_state(config.urls_file, "".join(f"{url}\n" for url in urls).encode())
+        text += f"{_NAME}{names[url]}\n{url}\n" if names and names.get(url) else f"{url}\n"
+    write_state(config.urls_file, text.encode())
 
 
 def describe(url: str) -> str:

@@ -13,6 +13,7 @@ from edge.core.results import Alert, Event, Second
 from edge.core.text import checked_name
 from edge.logbook.privacy import A_PART, NOTHING, THE_ROUTE, Derived, veiled_places
 from edge.store import change_log, columns, deletion, history, privacy, queries, rows
+from edge.store.edits import vehicle_spelling
 from edge.store.merge import changesets
 from edge.store.merge.changesets import THE_BOX, Changeset
 from edge.store.merge.databases import merge
@@ -185,7 +186,10 @@ def _drop_anothers_name(db: Database, source: Database, box_id: str) -> None:
     """Boxes of one name are one vehicle, with one odometer. Only the home may say that."""
     name = scalar(source, "SELECT vehicle FROM boxes")
     sql = "SELECT max(id = ?1) FROM boxes WHERE ?2 IN (id, vehicle)"
-    if name is not None and scalar(db, sql, (box_id, checked_name(name))) == 0:
+    if (
+        name is not None
+        and scalar(db, sql, (box_id, vehicle_spelling(db, checked_name(name)))) == 0
+    ):
         log.warning("box %s calls itself %r, which is another vehicle's name here", box_id, name)
         source.execute("UPDATE boxes SET vehicle = NULL")
         source.execute("DELETE FROM edit_history WHERE field = ?", [history.VEHICLE_NAME.name])

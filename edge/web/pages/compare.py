@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 
 from edge.core.errors import EdgeError
 from edge.core.local_time import local
+from edge.core.text import name_key
 from edge.store import listing, queries, totals
 from edge.store.database import Row, transaction
 from edge.store.edits import name_vehicle
@@ -74,7 +75,7 @@ def _shared_names(boxes: list[Row]) -> dict[frozenset[str], str]:
     """Each set of boxes whose names are alike, and that name."""
     alike = defaultdict(list)
     for box in boxes:
-        alike[(box["vehicle"] or box["id"]).casefold()].append(box)
+        alike[name_key(box["vehicle"] or box["id"])].append(box)
     return {
         frozenset(box["id"] for box in (first, *others)): first["vehicle"] or first["id"]
         for first, *others in alike.values()

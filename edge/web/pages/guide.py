@@ -192,7 +192,9 @@ def road_map() -> str:
 
 
 @pages.get("/message")
-def message(problem: EdgeError | None = None, outcome: str | None = None) -> str:
+def message(
+    problem: EdgeError | None = None, trials: list[notifications.TrialMessage] | None = None
+) -> str:
     topic = request.form.get("topic") or _topic()
     return render_template(
         "guide_message.html",
@@ -200,7 +202,7 @@ def message(problem: EdgeError | None = None, outcome: str | None = None) -> str
         url=f"{NTFY_SERVER}/{topic}",
         saved_urls=urls.load(context.config()),
         problem=problem,
-        test_outcome=outcome,
+        trials=trials,
     )
 
 
@@ -210,7 +212,7 @@ def save_message() -> ResponseReturnValue:
         notifications.save_form()
     except EdgeError as error:
         return message(error), 400
-    return message(outcome=notifications.send_test())
+    return message(trials=notifications.send_tests())
 
 
 @pages.get("/phone")

@@ -9,12 +9,13 @@ from flask.typing import ResponseReturnValue
 from edge.core.errors import EdgeError
 from edge.core.local_time import DAY, local
 from edge.exports.logbook import hours_csv, logbook_csv, place_totals_csv, stops_csv
-from edge.logbook.book import totals
+from edge.logbook.book import Totals
 from edge.logbook.hours import Period, zone_of
 from edge.logbook.stops import by_place
 from edge.store import edits, logbook, logbook_edits, queries, shifts, stops
 from edge.store.database import Database, transaction
 from edge.web import roles
+from edge.web.logbook_file import by_vehicle, vehicle_titles
 from edge.web.pages import context
 
 pages = Blueprint("logbook", __name__)
@@ -25,11 +26,12 @@ def index() -> str:
     settings, unit = context.config().driving, distance_unit()
     with context.read_database() as db:
         period = _period(db)
-        book = logbook.entries(db, settings, period, unit)
+        totals = Totals()
+        book = list(totals.counting(logbook.entries(db, settings, period, unit)))
         return render_template(
             "logbook.html",
-            book=book,
-            totals=totals(book),
+            books=by_vehicle(book),
+            totals=totals,
             days=logbook.hours_by_day(db, settings, period),
             unit=unit,
             csv_name="logbook",
@@ -41,7 +43,7 @@ def index() -> str:
 def time_on_site() -> str:
     with context.read_database() as db:
         period = _period(db)
-        found = stops.in_period(db, context.config().driving, period)
+        found = list(stops.in_period(db, context.config().driving, period))
         values = _page_values(db, period)
     return render_template(
         "stops.html", stops=found, totals=by_place(found), csv_name="stops", **values
@@ -112,11 +114,17 @@ def distance_unit() -> str:
     return "mi" if context.reader_units() == "mph" else "km"
 
 
+def typed_unit() -> str:
+    """The form's own: the switch at the top may have moved since the page was made."""
+    return "mi" if request.form.get("unit") == "mi" else "km"
+
+
 def _page_values(db: Database, period: Period) -> dict[str, Any]:
     """For logbook_page.html."""
     days = {"from": period.first or "", "to": period.last or ""}
     return {
         "period": period,
+        "titles": vehicle_titles(queries.boxes(db)),
         "future": None if request.args.keys() & days else context.future_trips(db),
         "earlier": _month_of(period.first - DAY) if period.first else None,
         "later": _month_of(period.last + DAY) if period.last else None,
