@@ -6,6 +6,7 @@ has passed it, so the steps are the same however the samples were cut into block
 
 import math
 import struct
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 
@@ -31,42 +32,46 @@ def as_array(rows: Iterable[Sequence[float]], width: int) -> Array:
     return np.frombuffer(packed).reshape(-1, width)
 
 
+def _start_s(step: int) -> float:
+    return (step - _NUDGE) * STEP_S
+
+
 class StepAverager:
+    """Keeps the times as a list too, since on small live blocks a loop is quicker than numpy."""
+
     def __init__(self) -> None:
         self._waiting = NO_IMU
+        self._times_s: list[float] = []
         self._newest_s = -math.inf
 
     def add(self, imu: Array, until_s: float) -> Array:
         """Gives the samples that it kept: none that steps back in time, or that an earlier
         `until_s` had ruled out."""
         if len(imu):
-            times_s = imu[:, TIME]
-            newest_s = np.maximum.accumulate(np.maximum(times_s, self._newest_s))
-            if np.count_nonzero(is_late := times_s != newest_s):
-                imu = imu[~is_late]
-            self._waiting = np.concatenate((self._waiting, imu)) if len(self._waiting) else imu
-            self._newest_s = newest_s.item(-1)
-        self._newest_s = max(self._newest_s, (step_of(until_s) - _NUDGE) * STEP_S)
+            times_s = imu[:, TIME].tolist()
+            if times_s[0] < self._newest_s or times_s != sorted(times_s):
+                imu = imu[
+                    imu[:, TIME] >= np.maximum.accumulate(np.maximum(times_s, self._newest_s))
+                ]
+                times_s = imu[:, TIME].tolist()
+            self._waiting = np.concatenate((self._waiting, imu)) if self._times_s else imu
+            self._times_s += times_s
+        self._newest_s = max(self._newest_s, _start_s(step_of(until_s)), *self._times_s[-1:])
         return imu
 
     def close(self, end_step: int) -> Iterator[Step]:
         """The steps before `end_step` that have samples. Later samples wait for their turn."""
-        steps = np.floor(self._waiting[:, TIME] * STEPS_PER_S + _NUDGE)  # as in `step_of`
-        closed = steps.searchsorted(end_step)
-        if not closed:
+        times_s, after = self._times_s, 0
+        firsts, steps, counts, firsts_s, lasts_s = [], [], [], [], []
+        while after < len(times_s) and (step := step_of(times_s[after])) < end_step:
+            first, after = after, bisect_left(times_s, _start_s(step + 1), after + 1)
+            firsts.append(first)
+            steps.append(step)
+            counts.append(after - first)
+            firsts_s.append(times_s[first])
+            lasts_s.append(times_s[after - 1])
+        if not after:
             return iter(())
-        imu, self._waiting = self._waiting[:closed], self._waiting[closed:]
-        is_edge = np.ones(closed + 1, bool)
-        is_edge[1:-1] = steps[1:closed] != steps[: closed - 1]
-        (edges,) = is_edge.nonzero()
-        firsts, ends, times_s = edges[:-1], edges[1:], imu[:, TIME]
-        counts = ends - firsts
-        means = np.add.reduceat(imu[:, 1:], firsts).T / counts
-        return zip(
-            map(int, steps[firsts].tolist()),
-            counts.tolist(),
-            times_s[firsts].tolist(),
-            times_s[ends - 1].tolist(),
-            zip(*means.tolist(), strict=True),
-            strict=True,
-        )
+        means = np.add.reduceat(self._waiting[:after, 1:], firsts).T / counts
+        self._waiting, self._times_s = self._waiting[after:], times_s[after:]
+        return zip(steps, counts, firsts_s, lasts_s, zip(*means.tolist(), strict=True), strict=True)
