@@ -92,6 +92,7 @@ class Daemon:
         self._maps = MapWatch()
         self._pipeline: Pipeline | None = None
         self._records: list[Record] = []
+        self._polled_until_s = -math.inf
         self._use = UseWatch()
         self.prepare_block: Callable[[Block], Block] = lambda block: block  # for simulations
         self._pace = Pace()
@@ -105,12 +106,12 @@ class Daemon:
         clock.sleep(self._pace.next_poll_s(now_s, imu.longest_poll_s) - now_s)
         since_s = imu.until_s
         imu.fetch()
-        for source in self._devices.sources.values():
-            self._records += source.poll(since_s)
+        self.gps.fetch(since_s)
         now_s = clock.now()
         self._watchdog.feed(now_s)
         if not self._pace.is_due(imu.until_s, imu.jolted_s):
             return None
+        self._poll_sources()
         self._take_from_disk(now_s)
         results = self._judge(self._pipeline) if self._pipeline else Results()
         self.monitor.watch(now_s, self._pipeline, results, self._pace.is_parked)
@@ -120,6 +121,7 @@ class Daemon:
     def close(self) -> list[Results]:
         """End the open trip, store it and fall silent."""
         notify("STOPPING=1")
+        self._poll_sources()
         pipeline = self._pipeline or self._start_judging()
         results = [self._judge(pipeline), self._act_on(pipeline, pipeline.finish())]
         self.release()
@@ -132,6 +134,11 @@ class Daemon:
         self._settings.close()
         self.monitor.faults.close()
         self._devices.folder.close()
+
+    def _poll_sources(self) -> None:
+        for source in self._devices.sources.values():
+            self._records += source.poll(self._polled_until_s)
+        self._polled_until_s = self.imu.until_s
 
     def _judge(self, pipeline: Pipeline) -> Results:
         if (chip := self.imu.chip) and chip.name != self._mount_chip:

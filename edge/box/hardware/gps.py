@@ -7,6 +7,7 @@ worked. So a receiver may be plugged in, or gpsd started, at any time.
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from edge.box.hardware.gps_sources import NmeaStream, SerialPort, Source, sources
 from edge.box.hardware.host import DeviceFault, Host
@@ -25,8 +26,14 @@ _RETRY_S = 2.0
 _JITTER_S = 0.6  # satellite lists delay some sentences by this much
 
 
+class _Arrival(NamedTuple):
+    data: bytes
+    since_s: float
+    now_s: float
+
+
 class Gps:
-    """`poll` never raises and never waits."""
+    """`poll` and `fetch` never raise and never wait."""
 
     def __init__(
         self,
@@ -46,10 +53,12 @@ class Gps:
         self._failures: dict[Source, str] = {}  # of this round, with the cause of each
         self._heard_from: set[str] = set()  # the ports on which any bytes came, in this round
         self._decoder, self._timer = NmeaDecoder(), FixTimer()
+        self._arrivals: list[_Arrival] = []
+        self._decoded: list[Fix] = []
         self._fault = ""
         self._damaged_before = 0
         self._deadline_s = -math.inf if settings.enabled else math.inf  # to try the next source
-        self._fix_s = -math.inf
+        self._fix_s = self._since_s = -math.inf
         self._late_since_s = math.inf
 
     @property
@@ -89,19 +98,34 @@ class Gps:
 
     def poll(self, since_s: float = -math.inf) -> list[Fix]:
         """The new fixes. A backlog from before `since_s` is dropped: it is no longer true."""
-        now_s = self._host.clock.now()
-        fixes: list[Fix] = []
+        self.fetch(since_s)
+        self._decode()
+        fixes, self._decoded = self._decoded, []
+        return fixes
+
+    def fetch(self, since_s: float) -> None:
+        """Note what has arrived, and when. This alone has to be done often, so the decoding waits
+        for `poll`, or until the source's fate depends on it."""
+        now_s, data, failure = self._host.clock.now(), b"", None
         try:
-            if self._stream and (fixes := self._listen(self._stream, now_s)):
-                fixes = self._current(fixes, since_s, now_s)
+            for _ in range(16):  # bounded, whatever the line sends
+                if not (self._stream and (more := self._stream.read())):
+                    break
+                data += more
         except PORT_FAILURES as error:
-            fixes, self._deadline_s = [], now_s + (_RETRY_S if self.is_talking else 0)
-            self._give_up(self._explain(error))
+            failure = error
+        if since_s > self._since_s:  # never earlier, or fixes could come out of order
+            self._since_s = since_s
+        if data:
+            self._arrivals.append(_Arrival(data, self._since_s, now_s))
+        if failure or now_s >= self._deadline_s:
+            self._decode()
+        if failure:
+            self._fail(failure, now_s)
         if now_s >= self._deadline_s:
             if self._stream:
                 self._give_up(self._explain_silence())
             self._open_next(now_s)
-        return fixes
 
     def close(self) -> None:
         stream, self._stream = self._stream, None
@@ -110,17 +134,24 @@ class Gps:
         if stream is not None:
             stream.close()
 
-    def _listen(self, stream: NmeaStream, now_s: float) -> list[Fix]:
-        decoder, fixes = self._decoder, []
-        sentences = decoder.sentences
-        for _ in range(16):  # bounded, whatever the line sends
-            if not (data := stream.read()):
-                break
+    def _decode(self) -> None:
+        arrivals, self._arrivals = self._arrivals, []
+        for data, since_s, now_s in arrivals:
             self._heard_from.add(self._source.name)
-            fixes += decoder.feed(data)
-        if decoder.sentences > sentences:
-            self._deadline_s, self._fault = now_s + _LOST_AFTER_S, ""
-        return fixes
+            sentences = self._decoder.sentences
+            fixes = self._decoder.feed(data)
+            if self._decoder.sentences > sentences:
+                self._deadline_s, self._fault = now_s + _LOST_AFTER_S, ""
+            try:
+                self._decoded += self._current(fixes, since_s, now_s)
+            except DeviceFault as error:
+                self._fail(error, now_s)
+                return
+
+    def _fail(self, error: Exception, now_s: float) -> None:
+        if self._stream:
+            self._deadline_s = now_s + (_RETRY_S if self.is_talking else 0)
+            self._give_up(self._explain(error))
 
     def _give_up(self, cause: str) -> None:
         if self._source.is_unplugged(self._host):

@@ -1,14 +1,17 @@
 """The GPS driver against a receiver on a real pseudo-terminal, and its faults from the field."""
 
+import errno
 import math
 import os
 import random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from edge.box.hardware.gps import Gps
 from edge.box.hardware.gps_sources import BAUDS
+from edge.box.hardware.serial_ports import SerialLine
 from edge.config.devices import GpsSettings
 from edge.core.nmea import GPS_ERA_S
 from edge.simulation.rig import Rig
@@ -166,6 +169,19 @@ def test_fixes_that_waited_for_a_busy_daemon_keep_their_spacing(rig, gps):
     fixes = gps.poll(since_s)
     assert_true_to_the_drive(fixes, at_least=8)
     assert np.diff([fix.time_s for fix in fixes]) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_fetched_fixes_keep_their_times_until_they_are_polled(rig, gps, monkeypatch, fails):
+    poll_gps(rig, gps, 5)
+    for step in range(200):  # for longer than a silent receiver is waited for
+        since_s = rig.clock.now()
+        rig.clock.sleep(0.1)
+        if fails and step == 195:
+            monkeypatch.setattr(SerialLine, "read", Mock(side_effect=OSError(errno.EIO, "broken")))
+        gps.fetch(since_s)
+    assert_true_to_the_drive(gps.poll(since_s), at_least=19)
+    assert gps.health.state == ("failed" if fails else "ok")
 
 
 def test_fixes_that_stay_behind_are_not_used_and_the_port_starts_afresh(rig, gps):
