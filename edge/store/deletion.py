@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from edge.core.errors import EdgeError
 from edge.core.text import checked_name
-from edge.logbook.journeys import continues, link_to
+from edge.logbook.journeys import continues, follows_a_cut, link_to
 from edge.logbook.privacy import ALWAYS
 from edge.store import derived, history, journeys, rows, schema, sql
 from edge.store.edits import known_spelling, unenrol_trip
@@ -124,15 +124,25 @@ def _erase_trip(db: Database, trip: Row) -> None:
 
 
 def _leave_journey(db: Database, trip: Row) -> None:
-    """What is left of a private journey has other ends, which its rule may not fit."""
+    """What is left of a private journey or drive has other ends, which its rule may not fit."""
     before = journeys.trip_before(db, trip)
-    others = sql.select(db, "SELECT * FROM trips WHERE joined_to = ?", [link_to(trip)])
-    for other in [*others, before] if before and continues(trip, before) else others:
+    after = "SELECT * FROM trips WHERE joined_to = ? OR previous_trip_id = ?"
+    others = [
+        other
+        for other in sql.select(db, after, [link_to(trip), trip["id"]])
+        if _go_together(trip, other)
+    ]
+    for other in [*others, before] if before and _go_together(before, trip) else others:
         changes: Row = {"joined_to": None} if other is not before else {}
         if other["route_hidden"]:
             changes["still_hidden"] = ALWAYS
         with history.editing(db, "trips", other["uuid"]):
             rows.revise(db, other["id"], changes)
+
+
+def _go_together(first: Row, second: Row) -> bool:
+    is_hidden = first["route_hidden"] and second["route_hidden"]
+    return continues(second, first) or bool(is_hidden and follows_a_cut(second, first))
 
 
 def _erase_impacts(db: Database, condition: str, value: str | int) -> None:

@@ -257,6 +257,18 @@ def test_a_drive_that_lost_power_on_the_way_is_private_as_a_whole(
         assert [trip["route_hidden"] for trip in stored(path)[1:]] == [is_one_private_drive] * 2
 
 
+@pytest.mark.parametrize(("deleted", "kept"), [(FIRST, SECOND), (SECOND, FIRST)])
+def test_deleting_one_part_of_such_a_drive_does_not_uncover_the_other(
+    home, edge, van_with_a_clinic, deleted, kept
+):
+    rest = northward(1, 11, 20, start_utc_s=boxes.UTC_S + 660)
+    van = boxes.store(van_with_a_clinic, northward(0, 0, 10, state="power_lost"), rest)
+    edge(van, "delete", deleted, "--yes")
+    edge(van, "upload")
+    assert [trip["route_hidden"] for trip in stored(home.path) if trip["uuid"] == kept] == [True]
+    assert route(home.path, kept) == []
+
+
 def test_a_box_gets_only_its_own_and_its_rules_stay_with_it(home, van, edge, tmp_path):
     car = home.pair(boxes.box(tmp_path / "car.db", 2, OTHER))
     home.run("places", "add", "Clinic", "--at", "48,9")
