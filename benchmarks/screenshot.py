@@ -79,8 +79,8 @@ def logbook(page: Page, database: Path) -> None:
         "places add Depot --end-of 1",
         "places add Quarry --end-of 2",
         "places add Market --end-of 3",
-        "rules add business",
         "rules add commute --place Home --place Depot",
+        "rules add business",
         "odometer set 48210 --after 3",
     ):
         edge([*words.split(), "--db", str(database)])
