@@ -185,8 +185,8 @@ class DrivingSettings(Section):
         InBrowser(
             TIMES,
             "Quiet hours",
-            "Every day between these times, only an impact beeps. That also silences the warnings "
-            "for a tired driver. Leave both empty for none.",
+            "Every day between these times, only an impact and the warnings for a tired driver "
+            "beep. Leave both empty for none.",
         ),
     ] = None
     time_zone: Annotated[

@@ -8,13 +8,14 @@ hours of the day.
 from collections import defaultdict
 from math import inf
 
-from edge.config.driving import MUTABLE_KINDS, DrivingSettings
+from edge.config.driving import DrivingSettings
 from edge.core.local_time import WeeklyHours, local, zone_named
 from edge.core.reasons import Reason, because
 from edge.core.results import Alert
 
 _COOL_DOWN_S = {"overspeed": 60.0, "aggressive": 600.0, "inattentive": 600.0}
 _EVENT_COOL_DOWN_S = 10.0
+_SOUND_IN_QUIET_HOURS = ("impact", "inattentive", "break_due")  # drivers tire most at night
 
 
 class AlertPolicy:
@@ -38,7 +39,7 @@ def is_silenced(kind: str, utc_s: float, settings: DrivingSettings) -> bool:
     """Impacts are never silenced. Quiet hours apply only once the time is known."""
     if kind in settings.muted:
         return True
-    if not settings.quiet_hours or kind not in MUTABLE_KINDS:
+    if not settings.quiet_hours or kind in _SOUND_IN_QUIET_HOURS:
         return False
     now = local(utc_s, zone_named(settings.time_zone))
     return now is not None and WeeklyHours.parse(hours=settings.quiet_hours).contains(now)
