@@ -12,11 +12,13 @@ from edge.config.driving import MUTABLE_KINDS, DrivingSettings
 from edge.config.services import StorageSettings
 from edge.core.errors import EdgeError
 from edge.core.results import ALERT_KINDS
+from edge.judging.alerts import is_silenced
 from edge.judging.models import Models
 from edge.judging.pipeline import Knowledge, Pipeline
 from edge.simulation.vehicle import Sensors
 from tests.box.box import BRAKE_AT_S, hard_brake, installed_box
 from tests.judging.crashing import CRASHES
+from tests.web import test_guards
 from tests.web.conftest import sign_in
 from tests.web.other_browsers import wait_for
 from tests.web.trips import MARKUP, NAN, add_trip, text_of
@@ -168,6 +170,30 @@ def test_quiet_hours_keep_the_vehicles_time_and_never_silence_a_crash(
     settings = DrivingSettings(quiet_hours=hours, time_zone=zone, speed_limit={"any_road_kmh": 50})
     results = Pipeline(settings, Models(), Knowledge(Sensors().calibration), "test").run([samples])
     assert [alert.kind for each in results for alert in each.alerts] == beeps
+
+
+@pytest.mark.parametrize("muted", [(), ("break_due",)])
+def test_a_tired_driver_is_warned_in_quiet_hours_unless_that_kind_is_muted(muted):
+    settings = DrivingSettings(quiet_hours="22:00-06:00", time_zone="UTC", muted=muted)
+    at_three_utc_s = 1_780_282_800.0
+    heard = {kind for kind in ALERT_KINDS if not is_silenced(kind, at_three_utc_s, settings)}
+    assert heard == {"impact", "inattentive", "break_due"} - set(muted)
+
+
+def test_a_new_password_ends_sessions_at_once_and_a_lost_one_lets_nobody_in(
+    dashboard, password_file
+):
+    client = dashboard(password_file=password_file).test_client()
+    test_guards.sign_in(client)
+    assert client.get("/").status_code == 200
+    password_file.write_text("another password\n")
+    assert client.get("/").status_code == 401
+    test_guards.sign_in(client, "another password")
+    assert client.get("/").status_code == 200
+    password_file.write_text("short\n")
+    assert "8 characters" in client.get("/").text
+    password_file.unlink()
+    assert [client.get("/").status_code for _ in range(2)] == [400, 400]
 
 
 def test_quiet_hours_are_set_and_cleared(phone, serve, database, password_file):

@@ -83,7 +83,7 @@ class Sessions:
 
 
 class Passwords:
-    """The sessions of each role that has a password. On a box, passwords change while it runs."""
+    """The sessions of each role that has a password. It follows the passwords' files."""
 
     def __init__(self, config: Config, may_be_unclaimed: bool) -> None:
         self._config, self.may_be_unclaimed = config, may_be_unclaimed
@@ -94,7 +94,7 @@ class Passwords:
 
     def sessions(self) -> dict[roles.Role, Sessions]:
         with self._lock:
-            if self.may_be_unclaimed and (versions := self._file_versions()) != self._versions:
+            if (versions := self._file_versions()) != self._versions:
                 self._sessions = _sessions_by_role(self._config, self.may_be_unclaimed)
                 self._versions = versions
             return self._sessions
@@ -198,7 +198,10 @@ def _sessions_by_role(config: Config, may_be_unclaimed: bool) -> dict[roles.Role
         files = {role: path for role, path in files.items() if path.exists()}
         if roles.OWNER not in files:
             return {}
-    passwords = {role: read_password(path) for role, path in files.items()}
+    try:
+        passwords = {role: read_password(path) for role, path in files.items()}
+    except OSError as error:
+        raise EdgeError(f"{error.filename}: {error.strerror}") from None
     for role, password in passwords.items():
         if len(password) < MIN_PASSWORD_CHARACTERS:
             raise EdgeError(
