@@ -180,7 +180,7 @@ class Trip:
     driving_s: int | None = None
     night_s: int | None = None  # of the driving
     standing_s: int | None = None  # with the box on: at stops, and the wait before the trip
-    waited_s: int | None = None  # that wait, since the box started or the last trip ended
+    waited_s: int | None = None  # that wait, since the box started or the last trip; 0 over 1 h
     max_speed_estimated: bool = False  # it was reached while the GPS was out
     carried_m: float | None = None  # on a ferry or a train, and so no part of `distance_m`
     carried_s: int = 0

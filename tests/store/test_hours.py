@@ -113,6 +113,14 @@ def test_standing_counts_stops_and_the_wait_before_a_trip_even_after_a_power_cut
     assert row["driving_s"] == pytest.approx(20 + 30, abs=4)
 
 
+@pytest.mark.parametrize(("wait_s", "standing_s"), [(40 * 60, 40 * 60), (9 * HOUR_S, 0)])
+def test_a_night_on_permanent_power_is_not_standing(wait_s, standing_s):
+    tally = HoursTally(DrivingSettings(), 0)
+    tally.add_wait(wait_s)
+    tally.add(second(1))
+    assert tally.standing_s == standing_s
+
+
 def test_a_night_drive_is_split_at_the_vehicles_midnight(path, edge):
     hours = {"driving_s": 5 * HOUR_S, "night_s": 4 * HOUR_S, "standing_s": 900, "waited_s": 900}
     place = {"time_zone": "Europe/Berlin"}

@@ -12,6 +12,8 @@ from edge.core.local_time import WeeklyHours, local, own_zone_name, zone_named
 from edge.core.results import Second
 from edge.judging.motion.gps import MOVING_MPS
 
+_PARKED_AFTER_S = 3600  # on permanent power, the box is on all night
+
 
 class HoursTally:
     def __init__(self, settings: DrivingSettings, start_s: float) -> None:
@@ -28,6 +30,11 @@ class HoursTally:
     @property
     def standing_s(self) -> int | None:
         return self.waited_s + self._stopped_s if self._has_speed else None
+
+    def add_wait(self, wait_s: int) -> None:
+        """Before setting off. A long one was parking, and none of it counts."""
+        if 0 < wait_s <= _PARKED_AFTER_S:
+            self.waited_s += wait_s
 
     def add(self, second: Second) -> None:
         """A second whose speed is unknown counts as driven, since a trip is under way."""

@@ -184,7 +184,7 @@ class TripTracker:
         if self._progress and (self._progress.is_trip or any(map(self._was_driven, moment.events))):
             self.clock_offset_s, self._state, self._odometer = 0.0, "moving", Odometer()
             self.tally = self._resumed(second) or self._new_tally(held[0].second.time_s - 1)
-            self.tally.hours.waited_s += max(self._waited_s - _LEAD_IN_S, 0)
+            self.tally.hours.add_wait(self._waited_s - _LEAD_IN_S)
             self._progress, self._moved_s = None, second.time_s
             self._wait.drive_on()
             self._release(self.tally)
