@@ -125,6 +125,17 @@ class Scene:
         may_be_private = any(may_drive_somewhere_private(trip, rules) for trip in trips)
         return trips if may_be_private and self._may_go_on(trips[0]) else []
 
+    @functools.cached_property
+    def held_back(self) -> set[str]:
+        """Of a drive that may yet turn out private: knocks, which mark its route, and the trips
+        that a loss of power has closed. One that is open goes, without its route."""
+        held = set()
+        for trip in self.unsettled_trips:
+            held |= sending.knocks_of(self.db, trip)
+            if not trip["journal_key"]:
+                held.add(trip["uuid"])
+        return held
+
     def _may_go_on(self, trip: Row) -> bool:
         """A clock that is not set yet is behind, and so only makes the wait longer."""
         if trip["journal_key"]:

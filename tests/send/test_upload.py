@@ -1,5 +1,6 @@
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from edge.store.database import reading, writing
 from edge.store.deletion import delete_trip
 from edge.store.edits import name_vehicle, set_driver
 from edge.store.sql import scalar
-from tests.send.boxes import BOX, LAT_DEG, box, impact, store, trip, trip_uuid
+from tests.send.boxes import BOX, LAT_DEG, LON_DEG, UTC_S, box, impact, store, trip, trip_uuid
 from tests.send.conftest import sender_for, wait_until
 
 
@@ -73,6 +74,26 @@ def test_positions_leave_only_on_request(upload, db, broker, listen, configure, 
     if wanted:
         (sent,), (blow,) = listener.payloads("trip"), listener.payloads("impact")
         assert sent["start_lat_deg"] == sent["events"][0]["lat_deg"] == blow["lat_deg"] == LAT_DEG
+
+
+@pytest.mark.parametrize("ends_at_the_clinic", [False, True])
+def test_positions_wait_while_a_trip_may_yet_turn_out_private(
+    upload, edge, db, broker, listen, configure, monkeypatch, ends_at_the_clinic
+):
+    clinic, listener = (LAT_DEG + 0.1, LON_DEG), listen(broker)
+    store(db, trip(0, state="standing"))
+    edge("places", "add", "Clinic", "--at", "{},{}".format(*clinic), "--db", db)
+    edge("rules", "add", "private", "--place", "Clinic", "--db", db)
+    configure(send_positions=True)
+    monkeypatch.setattr(time, "time", lambda: UTC_S + 660)
+    upload()
+    store(db, trip(0, **{"end_position": clinic} if ends_at_the_clinic else {}))
+    upload()  # after a power cut, it may yet resume
+    assert ["start_lat_deg" in sent for sent in listener.payloads("trip")] == [False]
+    monkeypatch.setattr(time, "time", lambda: UTC_S + 1200)
+    upload()
+    last = listener.payloads("trip")[-1]
+    assert not last["provisional"] and ("start_lat_deg" in last) != ends_at_the_clinic
 
 
 def test_an_unrecognised_driver_is_told_once_and_only_on_request(

@@ -137,7 +137,7 @@ class HomeSender(Destination):
             is_worth_a_write = last > after + _MESSAGES_AT_ONCE
             return [Message(sent_to, None, {sent_to: last})] if is_worth_a_write else []
         due = [each for each in unsent if self._key(each.item) not in scene.set_back]
-        held = self._held_back(scene) if due else set()
+        held = scene.held_back if due else set()
         due = [each for each in due if each.item not in held]
         if kind == DELETION and due:
             earned = {self._key(item): number for number, item in due[:1000]}
@@ -157,16 +157,6 @@ class HomeSender(Destination):
             if len(body) > protocol.PIECE_BYTES:  # the home holds the pieces of only one
                 break
         return messages
-
-    def _held_back(self, scene: Scene) -> set[str]:
-        """Of a drive that may yet turn out private: knocks, which mark its route, and the trips
-        that a loss of power has closed. One that is open goes, without its route."""
-        held = set()
-        for trip in scene.unsettled_trips:
-            held |= sending.knocks_of(scene.db, trip)
-            if not trip["journal_key"]:
-                held.add(trip["uuid"])
-        return held
 
     def _trip(
         self, scene: Scene, uuid: str, earned: Earned, *, with_samples: bool = False
@@ -190,7 +180,7 @@ class HomeSender(Destination):
 
     def _samples(self, scene: Scene) -> Sequence[Message]:
         for trip in rows.select_trips(scene.db, "uuid, journal_key", self._news.samples_wanted):
-            is_ready = not trip["journal_key"] and trip["uuid"] not in self._held_back(scene)
+            is_ready = not trip["journal_key"] and trip["uuid"] not in scene.held_back
             if is_ready and self._key("samples") not in scene.set_back:
                 earned = {self._key("samples"): True}
                 _, send = self._trip(scene, trip["uuid"], earned, with_samples=True)

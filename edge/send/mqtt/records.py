@@ -33,10 +33,16 @@ class _Records(Feed):
         uuids = sending.waiting_ids(scene.db, self.name, self.table, self.condition)
         if not uuids:
             self._all_sent_at = fingerprint
-        ids = [n for n, uuid in uuids.items() if Key(self.name, uuid) not in scene.set_back]
+        held = scene.held_back if self._settings.send_positions else set()
+        ids = [
+            n
+            for n, uuid in uuids.items()
+            if uuid not in held and Key(self.name, uuid) not in scene.set_back
+        ]
         # The newest must not wait for a backlog, since the power may go.
         batches = [ids[-1:], ids[: BATCH - 1]] if len(ids) > BATCH else [ids]
-        return [self._message(row) for batch in batches for row in self._rows(scene.db, batch)]
+        rows = (row for batch in batches for row in self._rows(scene.db, batch))
+        return [self._message(scene, row) for row in rows]
 
     def resend(self, scene: Scene) -> None:
         with writing(scene.database) as db:
@@ -48,10 +54,12 @@ class _Records(Feed):
     def _receipt(self, row: Row) -> int:
         return int(row["revision"])
 
-    def _message(self, row: Row) -> Message:
+    def _message(self, scene: Scene, row: Row) -> Message:
         topic = payloads.topic(self._settings.topic_prefix, row["box_id"], self.kind)
         # A private trip's fields are null already. They have always been left out as well.
         with_positions = self._settings.send_positions and not row.get("route_hidden")
+        if with_positions:  # an open trip's positions follow with the revision that closes it
+            with_positions = all(row["uuid"] != trip["uuid"] for trip in scene.unsettled_trips)
         packet = Packet(topic, payloads.encode(self.kind, row, with_positions=with_positions))
         key = Key(self.name, row["uuid"])
         return Message(key, packet, {key: self._receipt(row)}, self.noun)
