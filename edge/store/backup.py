@@ -7,17 +7,34 @@ it first runs on that backup.
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from edge.config import Config, changes
 from edge.core.errors import EdgeError
-from edge.core.files import Beside, replace_database, sqlite_files, write_state
+from edge.core.files import Beside, rename_durably, replace_database, sqlite_files, write_state
+from edge.store import rows
+from edge.store.damage import is_damage
 from edge.store.database import create_private, reading, require_sound, writing
+from edge.store.merge.databases import merge
 from edge.store.queries import count_trips
-from edge.store.sql import Database, scalar
+from edge.store.sql import Database, scalar, transaction
 
 _SETTINGS, _HOME_KEY = "backed_up_settings", "backed_up_home_key"
+# A merge takes its source for another's database. For one's own, these go along too.
+_NOT_IMPORTED = {
+    "SELECT name, profile FROM drivers": "INSERT OR REPLACE INTO drivers VALUES (?, ?)",
+    "SELECT item, field, ids FROM edit_history WHERE made_here": (
+        "UPDATE edit_history SET made_here = 1 WHERE (item, field, ids) = (?, ?, ?)"
+    ),
+    **{
+        f"SELECT uuid FROM {table} WHERE box_ids ISNULL": (
+            f"UPDATE {table} SET box_ids = NULL WHERE uuid = ?"
+        )
+        for table in ("purpose_rules", "shifts")
+    },
+}
 
 
 def back_up(config: Config, target: Path) -> int:
@@ -49,13 +66,55 @@ def back_up(config: Config, target: Path) -> int:
 
 
 def restore(config: Config, backup: Path) -> None:
-    """Move a backup into the database's place. Nothing may have the database open."""
+    """Move a backup into the database's place, with all that the database has gained since.
+
+    No second file stays, since deleting a trip would not reach it. Nothing may have either open.
+    """
     require_backup(backup)
     path = config.storage.database
-    with suppress(EdgeError, sqlite3.Error), writing(path):
-        pass  # closing empties its log into it, so that a power cut cannot part the two
-    replace_database(path, backup, "replaced")
+    try:
+        if path.exists():
+            _add_to_backup(config, backup)
+    except (EdgeError, sqlite3.Error) as error:
+        if not is_damage(error):
+            raise
+        replace_database(path, backup, "damaged")  # it may hold more than could be read
+    else:
+        for log_file in (Beside.WAL, Beside.SHM):
+            log_file.of(path).unlink(missing_ok=True)
+        rename_durably(backup, path)
     restore_files(config)
+
+
+def _add_to_backup(config: Config, backup: Path) -> None:
+    path = config.storage.database
+    for file in (path, backup):
+        _close_open_trip(config, file)
+    with reading(path, with_private=True) as present, writing(backup) as db:
+        require_sound(present, path)
+        with transaction(db):  # first, or the backup's rules would not hold for a new box
+            for (box_id,) in present.execute("SELECT id FROM boxes"):
+                rows.add_box(db, box_id)
+        merge(db, present)
+        with transaction(db):
+            for asked, statement in _NOT_IMPORTED.items():
+                db.executemany(statement, present.execute(asked))
+            # What the backup holds comes back. No import may bring back the rest.
+            uuids = db.execute("SELECT uuid FROM trips UNION SELECT uuid FROM impacts")
+            back = {(rows.tombstone(uuid),) for (uuid,) in uuids}
+            gone = set(present.execute("SELECT * FROM deleted")) - back
+            db.executemany("INSERT OR IGNORE INTO deleted VALUES (?)", gone)
+
+
+def _close_open_trip(config: Config, path: Path) -> None:
+    """As the daemon does when it starts. Once merged, the trip would stay open for ever."""
+    with writing(path) as db:  # closing it also empties the log into the file
+        is_open = scalar(db, "SELECT 1 FROM trips WHERE journal_key NOTNULL")
+    if is_open:
+        from edge.judging.models import Models  # these need numpy
+        from edge.store.recorder import Recorder
+
+        Recorder(replace(config, storage=replace(config.storage, database=path)), Models()).close()
 
 
 def require_backup(path: Path) -> None:

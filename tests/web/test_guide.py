@@ -219,9 +219,8 @@ def test_a_spare_pi_becomes_the_home_and_takes_the_old_homes_backup(
             expect(phone.get_by_role("alert")).to_contain_text("Not restored: cut.db")
     box.pi.wait()
     expect(phone.get_by_role("status")).to_have_text("The backup is restored.")
-    for path, trips in ((database, 2), (database.with_name("trips.replaced-1.db"), 1)):
-        with reading(path) as db:
-            assert queries.count_trips(db) == trips
+    with reading(database) as db:
+        assert queries.count_trips(db) == 3
     assert Beside.HOME_KEY.of(database).read_text() == "the key"
 
 
