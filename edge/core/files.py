@@ -26,6 +26,7 @@ class Beside(Enum):
     SETTINGS = "{}.settings.json"
     FAULTS = "{}.faults.json"
     VEHICLE_FAULTS = "{}.vehicle-faults.json"
+    LIFT = "{}.lift.json"  # the last time that the parked vehicle was lifted
     DAMAGE_SEEN = "{}.damage-seen"  # by a reader, so the daemon checks every page as it starts
     PRIVATE_PRESS = "{}.private-press"
     NOTIFY_URLS = "{}.notify"

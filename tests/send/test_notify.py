@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from edge.box.lifts import Lift, save_lift
 from edge.box.status import Part, Status, write_status
 from edge.config import Config
 from edge.config.services import OPTIONAL_KINDS, StorageSettings
@@ -311,6 +312,20 @@ def test_a_lift_is_told_once_also_after_the_tow_has_made_a_trip(tell, db, server
     tell()
     assert server.titles() == ["lifted while parked"]
     assert "09:58:00 CEST, 2 min ago\nIt tilted by 6°" in server.heard[0]["message"]
+
+
+@pytest.mark.parametrize("is_told_before", [False, True])
+def test_a_lift_is_told_once_across_a_restart(tell, db, server, daemon_says, is_told_before):
+    tell(events=["tow"], least_gap_min=0)
+    save_lift(db, Lift(780.0, 5.6, UTC_S - 120))
+    if is_told_before:
+        daemon_says(utc_s=UTC_S, uptime_s=900, tilt_uptime_s=780.0, tilt_deg=5.6)
+        tell()
+    daemon_says(utc_s=UTC_S + 3600, uptime_s=20)
+    tell()
+    tell()
+    assert server.titles() == ["lifted while parked"]
+    assert "09:58:00 CEST" in server.heard[0]["message"]
 
 
 def test_a_fault_must_last_and_is_told_once_a_day(db, url, server, daemon_says, monkeypatch):

@@ -12,6 +12,7 @@ from edge.box.daemon.health import FaultRecorder, HealthReporter, Supply
 from edge.box.daemon.storage import Storage
 from edge.box.daemon.tilt import TiltWatch
 from edge.box.hardware.beep_requests import take_request
+from edge.box.lifts import Lift, save_lift
 from edge.box.status import Part, Status, write_status
 from edge.config import Config
 from edge.core.results import UNKNOWN, Alert, Motion, Results, Second
@@ -39,7 +40,8 @@ class Monitor:
         self._devices = devices
         self._imu, self._gps, self._sounds = devices.imu, devices.gps, devices.sounds
         self._storage, self._folder = storage, devices.folder.path
-        self._database = str(config.storage.database.resolve())
+        self._database = config.storage.database
+        self._full_path = str(self._database.resolve())
         self._shutdown_after_s = (config.power.shutdown_after_parked_min or math.inf) * 60
         self._models_health = _models_health(config, models)
         self._supply, self._reporter = Supply(host), HealthReporter(self._sounds)
@@ -56,7 +58,11 @@ class Monitor:
         self._sign = "no_fix"
 
     def feel_tilt(self, block: Block, in_trip: bool) -> None:
+        before = self.tilt.last
         self.tilt.add(block, block.until_s - self._started_s, in_trip)
+        if (tilt := self.tilt.last) and tilt != before:
+            lift = Lift(*tilt, _known(self._started_s + tilt.uptime_s + self._gps.utc_offset_s))
+            self._storage.hurry(lambda _: save_lift(self._database, lift))
 
     def watch(
         self, now_s: float, pipeline: Pipeline | None, results: Results, is_parked: bool
@@ -114,7 +120,7 @@ class Monitor:
         span_s = now_s - oldest.time_s if now_s > oldest.time_s else math.nan
         trip, tilt = pipeline.trip if pipeline else None, self.tilt.last
         return Status(
-            database=self._database,
+            database=self._full_path,
             simulated=self._is_simulated,
             uptime_s=round(now_s - self._started_s, 1),
             parts=parts,

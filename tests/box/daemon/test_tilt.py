@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from edge.box.lifts import saved_lift
 from edge.core.samples import ACCEL, TIME, Block
 from edge.simulation.vehicle import Stretch, drive
 from tests.box.box import installed_box
@@ -44,3 +45,6 @@ def test_only_a_lasting_tilt_on_the_spot_is_a_lift(db, drive_options, told_deg):
         status = box.status
     assert status.tilt_deg == told_deg
     assert status.tilt_uptime_s == (None if told_deg is None else pytest.approx(AT_S + 6, abs=2))
+    lift = saved_lift(db)
+    assert (lift and lift.angle_deg) == told_deg
+    assert lift is None or lift.utc_s == pytest.approx(START_UTC_S + AT_S + 6, abs=3)
