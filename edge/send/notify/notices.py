@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+from edge.box.lifts import Lift, saved_lift
 from edge.core import wording
 from edge.core.geo import distance_m
 from edge.core.local_time import DAY, WEEK, WeeklyHours, midnight_utc_s, monday_of
@@ -132,11 +133,13 @@ def _moved(scene: Scene, trip: Row) -> Iterator[_Moment]:
 
 
 def _lifted(scene: Scene) -> Iterator[Notice]:
-    status = scene.status
-    if status and status.tilt_uptime_s is not None:
-        when = scene.when(scene.now_utc_s - (status.uptime_s - status.tilt_uptime_s))
-        details = f"It tilted by {status.tilt_deg:.0f}°: being towed, or the box was moved."
-        key = f"{status.tilt_uptime_s} {status.tilt_deg}"
+    lift, status = saved_lift(scene.database), scene.status
+    if status and status.tilt_uptime_s is not None and status.tilt_deg:  # needs no working disk
+        utc_s = scene.now_utc_s - (status.uptime_s - status.tilt_uptime_s)
+        lift = Lift(status.tilt_uptime_s, status.tilt_deg, utc_s)
+    if lift:
+        details = f"It tilted by {lift.angle_deg:.0f}°: being towed, or the box was moved."
+        key, when = f"{lift.uptime_s} {lift.angle_deg}", scene.when(lift.utc_s)
         yield Notice(_AFTER_ALL_TRIPS, key, "lifted while parked", f"Time: {when}\n{details}")
 
 
