@@ -387,6 +387,21 @@ def test_only_a_whole_backup_is_restored(box, database, tmp_path):
     assert box.settings().driving.vehicle == "truck"
 
 
+def test_settings_lead_to_a_crash_message_with_nothing_to_type(box, url, phone, ntfy):
+    box.claimed()
+    phone.goto(f"{url}/settings/notifications")
+    phone.get_by_label("Password").fill(PASSWORD)
+    press(phone, "Sign in")
+    press(phone, "Set up a phone")
+    press(phone, "Turn on, and send a test")
+    expect(phone.get_by_role("link", name="Next")).to_be_visible()
+    assert len(ntfy.heard) == 1
+    phone.goto(f"{url}/settings/notifications")
+    expect(phone.get_by_text("the uploader is not running")).to_contain_text("unplug the box")
+    phone.goto(url)
+    assert "/setup" not in phone.url
+
+
 def test_a_phone_in_britain_is_offered_miles(box):
     client = box.claimed()
     client.set_cookie("edge_zone", "Europe/London")
