@@ -12,11 +12,12 @@ from edge.exports.logbook import hours_csv, logbook_csv, place_totals_csv, stops
 from edge.logbook.book import Totals
 from edge.logbook.hours import Period, zone_of
 from edge.logbook.stops import by_place
-from edge.store import edits, logbook, logbook_edits, queries, shifts, stops
-from edge.store.database import Database, transaction
+from edge.store import logbook, queries, shifts, stops
+from edge.store.database import Database
 from edge.web import roles
 from edge.web.logbook_file import by_vehicle, vehicle_titles
 from edge.web.pages import context
+from edge.web.pages.trip_edits import save_trip_edits
 
 pages = Blueprint("logbook", __name__)
 
@@ -71,24 +72,7 @@ def download(name: str) -> Response:
 @pages.post("/trips/<int:trip_id>/logbook")
 @roles.driver_may
 def edit_trip(trip_id: int) -> ResponseReturnValue:
-    changes = context.changed_fields()
-    if "route" in changes:
-        roles.require_owner()
-    with context.write_database() as db, transaction(db):
-        if "purpose" in changes:
-            purpose, is_owner = changes["purpose"] or None, roles.current().may_edit
-            logbook_edits.set_purpose(db, trip_id, purpose, may_uncover=is_owner)
-        if "note" in changes:
-            logbook_edits.set_note(db, trip_id, changes["note"])
-        if "route" in changes:
-            logbook_edits.show_route(db, trip_id, changes["route"] == "shown")
-        if changes.get("driver"):
-            edits.set_driver(db, trip_id, changes["driver"])
-    if changes.get("driver"):
-        from edge.store import drivers  # it needs numpy
-
-        with context.write_database() as db:
-            drivers.learn(db)
+    save_trip_edits(trip_id)
     return redirect(context.referring_page(), 303)
 
 

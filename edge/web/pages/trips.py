@@ -15,14 +15,14 @@ from flask.typing import ResponseReturnValue
 from edge.core.errors import EdgeError
 from edge.exports import FORMATS, export_trips
 from edge.maps.file import map_path
-from edge.store import links, listing, logbook, logbook_edits, queries
-from edge.store.database import Database, Row, transaction
+from edge.store import links, listing, logbook, queries
+from edge.store.database import Database, Row
 from edge.store.deletion import delete_trip
-from edge.store.edits import set_driver
-from edge.store.labels import LABEL_VALUES, set_label
+from edge.store.labels import LABEL_VALUES
 from edge.store.raw import can_show_samples
 from edge.web import roles
 from edge.web.pages import context
+from edge.web.pages.trip_edits import save_trip_edits
 from edge.web.report import render_report
 from edge.web.trip_view import TripView
 
@@ -137,33 +137,10 @@ def export(trip_id: int, format_name: str) -> Response:
 @pages.post("/trips/<int:trip_id>")
 @roles.driver_may
 def edit(trip_id: int) -> ResponseReturnValue:
-    changes = context.changed_fields()
-    labels = {kind: changes[kind] for kind in LABEL_VALUES if kind in changes}
-    if "guess" in changes:  # a name that was typed counts for more
-        changes["driver"] = changes.get("driver") or changes["guess"]
-    if labels or "route" in changes:
-        roles.require_owner()
     try:
-        with context.write_database() as db, transaction(db):
-            _trip(db, trip_id)
-            if "driver" in changes:
-                set_driver(db, trip_id, changes["driver"] or None)
-            if "note" in changes:
-                logbook_edits.set_note(db, trip_id, changes["note"])
-            if "purpose" in changes:
-                purpose, is_owner = changes["purpose"] or None, roles.current().may_edit
-                logbook_edits.set_purpose(db, trip_id, purpose, may_uncover=is_owner)
-            if "route" in changes:
-                logbook_edits.show_route(db, trip_id, changes["route"] == "shown")
-            for kind, value in labels.items():
-                set_label(db, trip_id, kind, value or None)
+        save_trip_edits(trip_id)
     except EdgeError as error:
         return show(trip_id, problem=str(error)), 400
-    if changes.get("driver"):
-        from edge.store import drivers  # it needs numpy
-
-        with context.write_database() as db:
-            drivers.learn(db)
     return redirect(url_for(".show", trip_id=trip_id, saved=1), 303)
 
 
