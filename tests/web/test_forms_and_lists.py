@@ -261,5 +261,5 @@ def test_live_says_moving_from_the_start_and_names_a_failed_part(
     parts = {"imu": Part("failed", "no answer; check the wiring")}
     report_status(database, monkeypatch, speed_mps=41 / 3.6, trip_state="parked", parts=parts)
     phone.goto(serve() + "/live")
-    expect(phone.locator(".overview .facts")).to_contain_text("Moving")
+    expect(phone.locator(".facts")).to_contain_text("Moving")
     expect(phone.locator("#now .notice")).to_contain_text("Motion sensor fault. No answer")
