@@ -88,7 +88,7 @@ def tap_driver() -> ResponseReturnValue:
 def who_drives() -> dict[str, Any] | None:
     """For who_drives.html. The live page must show even while the database cannot be read."""
     try:
-        with context.read_database() as db:
+        with context.read_database(with_journal=False) as db:
             return {"now": shifts.driving_now(db), "names": queries.driver_names(db)}
     except (context.NoTripsYet, EdgeError):
         return None
