@@ -181,8 +181,6 @@ def _driver_in_full(trip: Json) -> str:
         return f"{trip['driver']} (set by you)"
     if trip["driver_status"] == "default":
         return f"{trip['driver']} (the box's default)"
-    if trip["driver"] and trip["driver_confidence"] is not None:
-        return f"{trip['driver']} (a guess, {trip['driver_confidence']:.0%} sure)"
     return driver_text(trip)
 
 

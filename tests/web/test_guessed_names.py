@@ -88,6 +88,12 @@ def test_one_option_confirms_it_and_a_late_entry_is_marked(guessed, records, edg
     assert "driver added on" in edge("logbook")
 
 
+def test_a_guess_shows_no_confidence(guessed, edge, client):
+    for text in (edge("trips", 1), text_of(client.get("/trips/1"))):
+        assert "a guess" in text and "90%" not in text
+    assert json.loads(edge("trips", "--json"))["trips"][0]["driver_confidence"] == 0.9
+
+
 def test_there_is_nothing_to_confirm_without_a_name(database, edge):
     add_full_trip(database)
     assert "no name to confirm" in edge("label", 1, "--confirm-driver")

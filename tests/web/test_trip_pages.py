@@ -120,7 +120,7 @@ def test_a_trip_is_shown_whole(client, database):
         ({"raw_pruned": True}, "there is no CSV"),
         ({"seconds": 0, "summary_only": True}, "Only this trip's summary"),
         ({"driver_status": "unrecognised"}, "Driver Unrecognised"),
-        ({"recognised_driver": "A", "driver_confidence": 0.87}, "A a guess, 87% sure"),
+        ({"recognised_driver": "A", "driver_confidence": 0.87}, "A a guess"),
     ],
 )
 def test_what_a_trip_lacks_is_said(client, database, lacks, words):
