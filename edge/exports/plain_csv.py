@@ -11,6 +11,7 @@ from edge.core.errors import EdgeError
 from edge.core.samples import NO_IMU, TIME, Array, Block, as_rows, between, joined
 from edge.core.streams import FIXES, STREAMS, Channel, SampleStream
 from edge.core.units import G_MPS2, RAD_PER_DEG
+from edge.judging.motion.axes import angle_deg
 from edge.store import raw
 from edge.store.database import Database, Row
 from edge.store.privacy import require_shown
@@ -24,6 +25,7 @@ _IMU_CHANNELS = (
 _IMU, _RECORDS = slice(len(_IMU_CHANNELS)), slice(len(_IMU_CHANNELS), None)
 _SAME_TIME_S = 1e-6
 _FIX_SHARES_ROW_WITHIN_S = 0.06  # over half the period of an IMU at 10 Hz
+_SAME_MOUNT_DEG = 5.0  # learning moves a mount by less, and a replay goes on learning
 _ONE_FILE_EACH = "name a folder, as in -o trips/, to get a file for each"
 
 
@@ -39,6 +41,7 @@ def require_data(db: Database, trip: Row) -> None:
 def write(db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
     """Only the streams that these trips have get columns, besides the IMU and the GPS."""
     trips = list(trips)
+    _require_one_mount(trips)
     found = {type(record) for trip in trips for record in raw.trip_records(db, trip["id"])}
     streams = [stream for stream in STREAMS if stream is FIXES or stream.record in found]
     channels = _channels(streams)
@@ -65,6 +68,19 @@ def write(db: Database, trips: Iterable[Row], file: BinaryIO) -> None:
 
 def _channels(streams: Sequence[SampleStream]) -> list[Channel]:
     return [*_IMU_CHANNELS, *(c for s in streams for c in s.channels.values() if c.header)]
+
+
+def _require_one_mount(trips: Sequence[Row]) -> None:
+    """A replay starts from one calibration, and would judge a moved box along the wrong axes."""
+    mounts = [(trip["id"], mount) for trip in trips if (mount := raw.trip_calibration(trip))]
+    for trip_id, mount in mounts[1:]:
+        first_id, first = mounts[0]
+        turned_deg = max(angle_deg(first.forward, mount.forward), angle_deg(first.up, mount.up))
+        if turned_deg > _SAME_MOUNT_DEG:
+            raise EdgeError(
+                f"the box was mounted differently on trips {first_id} and {trip_id}, "
+                f"by {turned_deg:.0f} degrees: {_ONE_FILE_EACH}"
+            )
 
 
 def _require_one_timeline(earlier: Row, later: Row) -> None:

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.cli.main import replay_main
+from edge.core.calibration import Calibration
 from edge.core.results import Alert
 from edge.core.samples import Block, Fix
 from edge.core.streams import FIXES
@@ -145,6 +146,18 @@ def test_trips_that_would_not_replay_from_one_csv_are_refused(edge, db, tmp_path
     store(db, trip(0), trip(1, **second))
     code, _, err = edge("export", "--db", db, "-o", tmp_path / "all.csv")
     assert code == 1 and cause in err and not (tmp_path / "all.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("forward", "up", "is_refused"),
+    [((1, 0.04, 0), (0, 0, 1), False), ((0, 1, 0), (0, 0, 1), True), ((1, 0, 0), (0, 1, 0), True)],
+)
+def test_one_csv_holds_one_mount(edge, db, tmp_path, forward, up, is_refused):
+    mounts = [None, Calibration((1, 0, 0), (0, 0, 1)), Calibration(forward, up)]
+    store(db, *(trip(number, calibration=mount) for number, mount in enumerate(mounts)))
+    _, _, err = edge("export", "--db", db, "-o", tmp_path / "all.csv")
+    assert ("mounted differently on trips 2 and 3, by 90 degrees" in err) == is_refused
+    assert (tmp_path / "all.csv").exists() != is_refused
 
 
 def test_gpx_has_tracks_after_waypoints_and_names_as_text(export, db):
