@@ -1,9 +1,10 @@
 """The [driving] section: how driving is judged."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from edge.config.section import (
     DAILY_HOURS,
@@ -141,6 +142,10 @@ class Hours(Section):
     night: Annotated[str, DAILY_HOURS] = "22:00-06:00"
 
 
+# A computer's, until somebody says where it is. Trips store it, so a chosen UTC is always "UTC".
+UNSET_ZONE = "Etc/UTC"
+
+
 @dataclass(frozen=True)
 class DrivingSettings(Section):
     vehicle: Annotated[
@@ -200,6 +205,12 @@ class DrivingSettings(Section):
         ),
     ] = None
     hours: Hours = field(default_factory=Hours)
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        if table.get("time_zone") == UNSET_ZONE:
+            table = {**table, "time_zone": "UTC"}
+        return super().from_table(table)
 
     def check(self) -> None:
         if self.quiet_hours and WeeklyHours.parse(hours=self.quiet_hours).minutes == 24 * 60:

@@ -19,7 +19,7 @@ from math import inf, isnan, nan
 
 from msgspec import Struct
 
-from edge.config.driving import DrivingSettings, SpeedLimits
+from edge.config.driving import UNSET_ZONE, DrivingSettings, SpeedLimits
 from edge.core.geo import distance_m
 from edge.core.local_time import local, own_zone_name, zone_named
 from edge.core.reasons import THEN, Reason, ReasonPart, because, in_imperial, speed
@@ -41,7 +41,6 @@ _FIRST_REMINDER_S = 120.0
 _REACTION_S = 2.0
 _COASTING_KMH_PER_S = 2.5
 _SIGN_REMEMBERED_S = 10.0  # through a doubt, so that the same limit does not count as a new sign
-_UNSET_ZONES = ("UTC", "Etc/UTC")  # a computer's, until somebody says where it is
 
 
 class Limit(Struct, frozen=True):
@@ -58,7 +57,8 @@ class Limits:
         settings = driving.speed_limit
         self._is_truck = driving.vehicle == "truck"
         zone_name = driving.time_zone or own_zone_name()
-        self._zone = None if zone_name in _UNSET_ZONES else zone_named(zone_name)
+        is_unset = zone_name == UNSET_ZONE or (zone_name == "UTC" and not driving.time_zone)
+        self._zone = None if is_unset else zone_named(zone_name)
         self._untagged_kmh = {kind: settings.kmh(f"untagged_{kind}") for kind in UNTAGGED_KINDS}
         self._untagged_kmh["street"] = self._untagged_kmh["street"] or self._untagged_kmh["urban"]
         self._corrections = settings.corrections

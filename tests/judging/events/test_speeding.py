@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from edge.config.driving import SpeedLimits
+from edge.config.driving import DrivingSettings, SpeedLimits
 from edge.core.incidents import pair_up
 from edge.core.reasons import in_imperial, with_street
 from edge.core.results import FAR_OVER
+from edge.judging.events import speeding
 from tests.judging.driving import judge
 from tests.maps import towns
 from tests.maps.towns import drive, way
@@ -99,7 +100,8 @@ def test_a_limit_for_untagged_roads_holds_only_where_the_map_has_none(follow, ta
         ("Europe/Zurich", 15, []),
         ("Europe/London", 15, ["50 in a 30"]),
         ("Europe/Zurich", None, []),
-        ("Etc/UTC", 10, []),
+        ("UTC", 10, ["50 in a 30"]),
+        ("Etc/UTC", 10, []),  # as a trip stores it, if nobody chose a zone
     ],
 )
 def test_a_limit_by_the_hour_holds_in_the_vehicles_time(follow, zone, utc_hour, reasons):
@@ -110,6 +112,14 @@ def test_a_limit_by_the_hour_holds_in_the_vehicles_time(follow, zone, utc_hour, 
         dated = [fix._replace(utc_s=start_s + fix.time_s) for fix in samples.fixes]
         samples = type(samples)(samples.imu, dated, samples.until_s)
     assert told(follow([school], samples, time_zone=zone)) == reasons
+
+
+@pytest.mark.parametrize("name", ["UTC", "Etc/UTC"])
+def test_utc_is_the_vehicles_zone_only_if_chosen(monkeypatch, name):
+    monkeypatch.setattr(speeding, "own_zone_name", lambda: name)
+    monday_s = datetime(2026, 1, 12, 0, 30, tzinfo=UTC).timestamp()
+    assert speeding.Limits(DrivingSettings()).minute(monday_s) is None
+    assert speeding.Limits(DrivingSettings.from_table({"time_zone": name})).minute(monday_s) == 30
 
 
 @pytest.mark.parametrize("is_joined", [False, True])
