@@ -11,6 +11,7 @@ from edge import __version__
 from edge.exports.track import placed_events, require_positions, segments, utc_text
 from edge.logbook.driver_names import marked_driver
 from edge.store.database import Database, Row
+from edge.store.queries import map_of
 
 require_data = require_positions
 
@@ -46,6 +47,8 @@ def _track(db: Database, trip: Row) -> str:
     facts |= {"style": trip["style"], "purpose": trip["purpose"], "uuid": trip["uuid"]}
     about = ", ".join(f"{name} {value}" for name, value in facts.items() if value is not None)
     lines = [f"<trk>{_text('name', 'Trip ' + str(trip['id']))}{_text('desc', about)}"]
+    if (road_map := map_of(trip)) and road_map["credit"]:
+        lines.append(_text("src", f"Street names and speed limits: {road_map['credit']}"))
     for segment in segments(db, trip):
         points = (f"<trkpt {_place(trip, *point)}</trkpt>" for point in segment)
         lines += ["<trkseg>", *points, "</trkseg>"]

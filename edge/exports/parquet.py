@@ -18,6 +18,7 @@ from edge.core.fields import Field, fields_of
 from edge.core.files import written_whole
 from edge.core.results import UNKNOWN, Alert, Event, Second
 from edge.logbook.driver_names import guessed_driver
+from edge.maps.file import CREDIT
 from edge.store import columns
 from edge.store.database import Database, Row
 from edge.store.labels import Label, trip_labels
@@ -73,7 +74,8 @@ class ParquetTable:
 
     def __init__(self, name: str, record: Any, types: dict[str, pa.DataType]) -> None:
         self.name = name
-        self.schema = pa.schema(_WHOSE | types | {"driver_guessed": _INTEGER})
+        credit = {"map_credit": CREDIT} if "road_name" in types else None
+        self.schema = pa.schema(_WHOSE | types | {"driver_guessed": _INTEGER}, credit)
         self._record = record
 
     def require_data(self, db: Database, trip: Row) -> None:

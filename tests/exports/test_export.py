@@ -176,6 +176,16 @@ def test_gpx_has_tracks_after_waypoints_and_names_as_text(export, db):
     assert undated.find(".//time", GPX) is None
 
 
+def test_street_names_come_with_the_maps_credit(export, db):
+    credit = "© OpenStreetMap contributors"
+    store(db, trip(0, judged_by={"map": "a1", "map_credit": credit}), trip(1))
+    mapped, unmapped = ElementTree.parse(export("all.gpx")).getroot().findall("trk", GPX)
+    assert credit in mapped.findtext("src", namespaces=GPX) and unmapped.find("src", GPX) is None
+    for table in ("seconds", "events", "alerts"):
+        schema = pq.read_schema(export("all.parquet", "--table", table))
+        assert schema.metadata[b"map_credit"].decode() == credit
+
+
 def test_geojson_has_longitude_first_and_is_cut_at_the_antimeridian(export, db):
     across = [(101 + i, -16.8, lon) for i, lon in enumerate((179.8, 179.9, -179.9, -179.8))]
     store(db, trip(0, driver=AWKWARD_NAME), trip(1, track=across))
