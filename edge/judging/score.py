@@ -68,7 +68,7 @@ def far_over_kmh(limit_kmh: float) -> float:
 
 
 def _gave_cause_to_beep(report: Event | Second) -> bool:
-    """Earlier releases did not store it. Their faults count in full, as they did then."""
+    """A fault counts in full unless it is known to have been quiet."""
     return report.beep_due is None or report.beep_due
 
 

@@ -7,7 +7,7 @@ either: an edit, judging the trip again, or an import.
 import json
 
 from edge.config.driving import DrivingSettings, Hours, Levels
-from edge.core.results import SCORE_PARTS, STYLES, UNKNOWN, Event, Second
+from edge.core.results import SCORE_PARTS, STYLES, UNKNOWN, Alert, Event, Second
 from edge.store import columns, rows
 from edge.store.queries import find_trip
 from edge.store.sql import Database, Row, update
@@ -32,16 +32,24 @@ def recount(db: Database, trip_id: int, *, was_corrected: bool = False) -> None:
 
 
 def _totals(db: Database, trip: Row) -> Row:
-    from edge.judging.models import Models  # these need numpy
+    from edge.judging.alerts import is_silenced
+    from edge.judging.events.harsh import with_beep_due  # these need numpy
+    from edge.judging.models import Models
     from edge.judging.trips.tally import Tally
 
-    tally = Tally(trip["uuid"], trip["start_s"], _settings(trip), Models(), None)
+    settings = _settings(trip)
+    tally = Tally(trip["uuid"], trip["start_s"], settings, Models(), None)
     tally.correct(trip["corrections"])
     tally.hours.waited_s = trip["waited_s"] or 0
+    # Earlier releases did not store what gave cause to beep. They kept each unmuted beep.
+    has_style_beep = any(alert.kind in STYLES for alert in rows.read_items(db, trip["id"], Alert))
     for second in rows.read_items(db, trip["id"], Second):
+        if second.beep_due is None:
+            was_muted = is_silenced(second.style, second.utc_s, settings)
+            second = second._replace(beep_due=has_style_beep or was_muted)
         tally.add_second(second)
     for event in rows.read_items(db, trip["id"], Event):
-        tally.add_event(event)
+        tally.add_event(with_beep_due(event, settings))
     values = columns.summary_values(tally.summary("parked"))
     return {name: values[name] for name in _TOTALS}
 
@@ -54,5 +62,7 @@ def _settings(trip: Row) -> DrivingSettings:
         log=Levels(**stored.get("log", {})),
         beep=Levels(**stored.get("beep", {})),
         hours=Hours(**stored.get("hours", {})),
+        muted=tuple(stored.get("muted", ())),
+        quiet_hours=stored.get("quiet_hours"),
         time_zone=trip["zone"],
     )

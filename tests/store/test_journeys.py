@@ -10,8 +10,10 @@ import shutil
 import pytest
 
 from edge.cli.main import main
+from edge.core.results import Event, Second
 from edge.simulation.vehicle import Stretch
-from edge.store.database import reading
+from edge.store import rows
+from edge.store.database import reading, writing
 from tests.store.drives import SET_OFF, STOP, UTC_S, live, record, samples, stored
 
 LEG = (*SET_OFF, Stretch(40), *STOP)  # a kilometre north
@@ -103,6 +105,24 @@ def test_each_part_of_a_split_trip_has_its_own_line_and_purpose(day, path, edge,
     assert stored(path)[0]["route_hidden"]
     edge("journey", 1, "--split", "1:10", "--undo")
     assert book("from", "to", "purpose", "distance_km", "driving_h") == before
+
+
+@pytest.mark.parametrize(("brake_mps2", "is_quiet"), [(-4, True), (-6, False)])
+def test_a_corrected_trip_of_an_earlier_release_scores_as_a_new_one(
+    path, edge, brake_mps2, is_quiet
+):
+    brake = (Stretch(2, long_mps2=brake_mps2), Stretch(8, long_mps2=-brake_mps2 / 4), Stretch(20))
+    record(path, live(samples((*SET_OFF, Stretch(20), *brake * 5, *STOP, Stretch(40), *LEG))))
+    record(path, [], "boot 2")
+    score = stored(path)[0]["score"]
+    edge("journey", 1, "--carried", "--from", "1:30")
+    assert (75 <= score < 95) == is_quiet
+    with writing(path) as db:
+        for kind in (Second, Event):
+            earlier = [item._replace(beep_due=None) for item in rows.read_items(db, 1, kind)]
+            rows.replace_items(db, 1, kind, earlier)
+    edge("journey", 1, "--carried", "--undo")
+    assert stored(path)[0]["score"] == score
 
 
 def test_a_stretch_is_corrected_and_stays_so_when_judged_again(day, path, edge, book):

@@ -244,6 +244,15 @@ class EventDetector:
         self.events.append(event)
 
 
+def with_beep_due(event: Event, settings: DrivingSettings) -> Event:
+    """For an event of an earlier release, which did not store that: by its size."""
+    if event.beep_due is not None or event.kind not in (levels := levels_for(settings)):
+        return event
+    is_pulling_away = event.kind == "harsh_acceleration" and event.speed_mps < _PULLING_AWAY_MPS
+    beep_g = pulling_away_beep_g(settings) if is_pulling_away else levels[event.kind].beep_g
+    return event._replace(beep_due=event.peak_g >= beep_g)
+
+
 def _median_steps(is_sideways: bool, fusion: Fusion) -> int:
     """The running median's length: three samples, or more where a rough road makes them noisy."""
     period_s = fusion.coverage.imu_period_s
