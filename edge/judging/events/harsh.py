@@ -143,7 +143,8 @@ class EventDetector:
     def _extend(self, direction: str, size_mps2: float, motion: Motion, fusion: Fusion) -> None:
         manoeuvre = self._under_way.get(direction)
         if manoeuvre is None:
-            if isnan(motion.speed_mps) and not fusion.moving:
+            may_move = fusion.moving or fusion.inertial.activity.may_be_cruising
+            if isnan(motion.speed_mps) and not may_move:
                 return
             manoeuvre = self._under_way[direction] = _Manoeuvre(direction, motion, fusion)
         manoeuvre.add(size_mps2, motion)

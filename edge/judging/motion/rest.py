@@ -21,6 +21,7 @@ _TOP_PULL_MPS2 = 0.6  # so that one knock or a tilt of the box cannot pass for d
 _PULL_S = 6  # the pull is averaged over this, so driving takes three seconds to show
 _STARTS_MPS2 = 0.2  # driving starts at this pull: more than people getting in give
 _STOPS_MPS2 = 0.06  # driving ends at this pull: less than steady cruising gives
+_ROLLS_AFTER_S = 10  # of unbroken shaking: longer than doors and passengers give
 
 # When rest begins and ends.
 _STOPPED_S = 3  # a gentle start feels still too, but is not slow for so long
@@ -47,12 +48,17 @@ class Activity:
         self.gravity_mps2: Vector = (0.0, 0.0, 0.0)  # the force of about the last 10 s
         self.still = False
         self.driving = False
-        self._seconds = self._in_hand_s = 0
+        self._seconds = self._in_hand_s = self._shaken_s = 0
         self._pull_mps2 = 0.0
         self.force_mps2 = self.gravity_mps2  # of the newest second
         self.resting_mps2 = G_MPS2  # what this board reads at rest: offsets can make it 30 % off
         self.is_live_and_still = False  # False if a logger writes a constant for a dead IMU
         self._resting_s = 0
+
+    @property
+    def may_be_cruising(self) -> bool:
+        """A straight and level road shakes the vehicle, but may give no pull for minutes."""
+        return self._shaken_s >= _ROLLS_AFTER_S
 
     def restart(self) -> None:
         """The box was tipped over, so someone has it in their hands."""
@@ -73,8 +79,10 @@ class Activity:
         if self.still or self._seconds == 1:
             pull_mps2 = 0.0
         self._in_hand_s -= 1
+        self._shaken_s = 0 if self.still else self._shaken_s + 1
         if handled or self._in_hand_s > 0 or (scatter_mps2 > _WALKING_MPS2 and not self.driving):
             pull_mps2 = self._pull_mps2 = 0.0
+            self._shaken_s = 0
         self._pull_mps2 += (pull_mps2 - self._pull_mps2) / _PULL_S
         self.driving = self._pull_mps2 > (_STOPS_MPS2 if self.driving else _STARTS_MPS2)
 

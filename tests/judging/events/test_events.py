@@ -138,6 +138,21 @@ def test_events_fire_after_a_boot_with_no_gps():
     assert outcome.trips[0].distance_m is None
 
 
+@pytest.mark.parametrize("lost_s", [0, 30])
+def test_a_brake_counts_after_a_long_steady_cruise_with_no_gps(lost_s):
+    script = [Stretch(120), Stretch(2, long_mps2=-6), Stretch(10)]
+    outcome = judge_script(script, spoil=without_gps(lost_s))
+    assert outcome.kinds == outcome.beeps == ["harsh_brake"]
+
+
+def test_a_push_on_a_parked_box_with_no_gps_is_no_brake():
+    pushed = with_force(60, 1, (-0.6, 0, 0))
+    outcome = judge_script(
+        [Stretch(90)], start_speed_mps=0, spoil=lambda s: pushed(without_gps()(s))
+    )
+    assert outcome.beeps == outcome.trips == []
+
+
 @pytest.mark.parametrize("speed_kmh", [13, 18, 25])
 def test_an_emergency_stop_from_a_crawl_is_logged(speed_kmh):
     script = [Stretch(40), Stretch(2, long_mps2=-0.6 * G), Stretch(5)]
