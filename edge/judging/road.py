@@ -23,12 +23,15 @@ ANSWER_EVERY_S = 10
 _SMOOTHING_S = 60
 
 _MOVING_MPS = 0.5
+# These speeds were chosen with UAH-DriveSet in view.
 _JUNCTION_MPS = 20 / KMH_PER_MPS
 _TOWN_MPS = 65 / KMH_PER_MPS
 _MOTORWAY_MPS = 80 / KMH_PER_MPS
 _FAST_MPS = 105 / KMH_PER_MPS  # few secondary roads are driven faster
 _URBAN_AFTER_S = 60
 _FAST_COUNTS_FOR_S = 60
+# Fitted on rule labels. On those, a small network told UAH-DriveSet's roads no better than the
+# bends did, so none is shipped.
 MOTORWAY_BENDS_DEG_PER_KM = 19  # as `edge.training.road.fitted_bends` finds it
 _NOISE_DEG_PER_KM = 3  # added before a logarithm, so that no straight piece outweighs the rest
 

@@ -1,4 +1,8 @@
-"""Reading from the map server, over a network that comes and goes."""
+"""Reading from the map server, over a network that comes and goes.
+
+Geofabrik's .md5 files are not needed: a file's size and date show that two halves belong together,
+and each compressed block has its own checksum.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

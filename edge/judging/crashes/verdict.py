@@ -7,6 +7,8 @@ light, tips, and is hit. So four measures each give points, and one point makes 
 - going over as a vehicle does;
 - a change in the vehicle's speed beyond its brakes and engine;
 - whether it is now at rest, or drives on.
+
+It calls a crash serious sooner than the simulated scenes do, on purpose.
 """
 
 from math import isnan

@@ -8,6 +8,8 @@ linear discriminant analysis), and a profile of one short trip is known to be va
 A household has too few people and trips to learn the first two levels from. They are therefore set
 as shares of the spread between single manoeuvres, of which every trip has dozens. Whatever else is
 seen to vary between one person's enrolled trips is added, and so counts for little.
+
+Places and times of day are not used, since no data set could show that they help.
 """
 
 from collections.abc import Sequence
@@ -19,7 +21,8 @@ from edge.core.samples import Array
 from edge.judging.drivers.habits import SITUATIONS, Signature, SignaturePart
 from edge.judging.drivers.manoeuvres import MANOEUVRES
 
-# Shares of the covariance between single manoeuvres. docs/drivers.md says how they were chosen.
+# These were chosen from about 120 settings, with all of docs/accuracy.md's sets in view but the
+# simulator. Shares of the covariance between single manoeuvres:
 _PEOPLE_SHARE, _TRIPS_SHARE = 0.05, 0.01
 # Further shares of what goes with a manoeuvre's speed, which the route mostly decides.
 _PEOPLE_ROUTE_SHARE, _TRIPS_ROUTE_SHARE = 0.2, 0.05

@@ -1,4 +1,7 @@
-"""A trip's driving propensity: the propensity paper's nine features, PCA and a GRNN."""
+"""A trip's driving propensity: the propensity paper's nine features, PCA and a GRNN.
+
+Age, gender and years of driving are left out on purpose.
+"""
 
 from __future__ import annotations
 

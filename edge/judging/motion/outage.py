@@ -4,6 +4,7 @@ Dead reckoning drifts because two things are unknown: the road's slope at the st
 gyro's bias. The first adds a straight line to the speed, and the second a parabola. The returning
 GPS gives two facts that settle both: the speed at the end, and how far that is from the start.
 Without a pitch gyro every hill would pass for a change of speed, so then nothing is said.
+The gyro must be fast, too: on 10 Hz phone recordings the fit overshot by up to 29 km/h.
 """
 
 from math import hypot, nan

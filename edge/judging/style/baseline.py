@@ -3,7 +3,7 @@
 Drivers, vehicles and sensors differ more than an alert driver differs from a distracted one, so a
 steady driver is held against their own range. Every trip stores the middle and the top of its
 steering, and the baseline is drawn from the recent trips. Nothing else is kept, so a baseline goes
-when its trips are deleted.
+when its trips are deleted. It never excuses a driver, because a history holds risky trips too.
 """
 
 from collections import defaultdict

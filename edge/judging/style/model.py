@@ -1,7 +1,8 @@
 """The trained style model: an LSTM says normal or abnormal, the Hotelling transform says which.
 
-Its inputs are the features without speed. A driver whose whole range of steering lies below the
-typical amplitude has their steering raised, so that the network sees them leave that range.
+Its inputs are the features without speed, since a model that reads it calls legal driving
+aggressive. A driver whose whole range of steering lies below the typical amplitude has their
+steering raised, so that the network sees them leave that range.
 """
 
 import json

@@ -3,6 +3,8 @@
 No sensor sees a barrier. But parking leaves signs: the vehicle turns in, pulls over or reverses,
 someone gets out, and it has to manoeuvre to leave. A stop without any of them is a wait, up to a
 bound. An engine that stops is no sign, since drivers switch off at barriers and bridges.
+
+In 32 hours of real driving, 73 of 114 stops of over 20 s showed no sign. None lasted 3 minutes.
 """
 
 from collections import deque
