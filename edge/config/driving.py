@@ -157,6 +157,12 @@ class DrivingSettings(Section):
         Between(0.5, 2),
         InBrowser(VEHICLE, "Sensitivity", "From 0.5, for few beeps, to 2, for many."),
     ] = 1.0
+    fuel: Annotated[
+        Literal["unknown", "petrol", "diesel"],
+        InBrowser(
+            VEHICLE, "Fuel", "With an OBD-II adapter, for a car that does not name its fuel."
+        ),
+    ] = "unknown"
     use_models: bool = True
     models: Path | None = None  # a folder from `edge train`; None is the shipped one
     default_driver: Annotated[

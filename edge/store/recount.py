@@ -58,7 +58,7 @@ def _settings(trip: Row) -> DrivingSettings:
     """Those that the totals depend on, as they were when the trip was judged."""
     stored = json.loads(json.loads(trip["judged_by"]).get("settings", "{}"))
     return DrivingSettings(
-        **{name: stored[name] for name in ("vehicle", "sensitivity") if name in stored},
+        **{name: stored[name] for name in ("vehicle", "sensitivity", "fuel") if name in stored},
         log=Levels(**stored.get("log", {})),
         beep=Levels(**stored.get("beep", {})),
         hours=Hours(**stored.get("hours", {})),

@@ -7,15 +7,16 @@ the move is unknown. A few of those are filled in with the mean, and more leave 
 from dataclasses import dataclass
 from math import isnan
 
-from edge.core.results import Second
+from edge.core.results import UNKNOWN, Second
 from edge.judging.motion.gps import CREEP_MPS, MOVING_MPS
 
 _COVERED_SHARE = 0.9  # of the time on the move
 _RUNNING_RPM = 300.0  # more than a starter gives
 _PETROL_TYPES = (1, 9, 17)  # in SAE J1979: alone, in a dual-fuel car, and in a hybrid
 _PETROL_L_PER_G_OF_AIR = 1 / (14.7 * 745)  # grams of air a gram of petrol, and grams a litre
-# Where the car does not name its fuel. A petrol engine is throttled, so that at idle and downhill
-# it takes little air. A diesel is not, and its air says nothing of its fuel.
+# Where nobody names the fuel. A petrol engine is throttled, so that at idle and downhill it takes
+# little air. A diesel is not, and its air says nothing of its fuel. A large petrol engine idles on
+# as much air as a small diesel, so only its owner can tell.
 _THROTTLED_G_PER_TURN, _THROTTLED_SHARE = 0.25, 0.02
 _ODOMETER_ERROR_M = 1500.0  # some count whole kilometres
 _FASTEST_MPS = 70.0
@@ -78,18 +79,19 @@ class EngineTally:
         is_known = self._turns.total(driving_s) is not None
         return self._idling_s if is_known else None
 
-    def fuel(self, driving_s: int) -> tuple[float | None, bool]:
+    def fuel(self, driving_s: int, owners_word: str = UNKNOWN) -> tuple[float | None, bool]:
         """The litres, and whether they are estimated from the air."""
         if (fuel_l := self._fuel_l.total(driving_s)) is not None:
             return round(fuel_l, 3), False
-        if (air_g := self._air_g.total(driving_s)) is not None and self._burns_petrol:
+        if (air_g := self._air_g.total(driving_s)) is not None and self._burns_petrol(owners_word):
             return round(air_g * _PETROL_L_PER_G_OF_AIR, 3), True
         return None, False
 
-    @property
-    def _burns_petrol(self) -> bool:
+    def _burns_petrol(self, owners_word: str) -> bool:
         if self._fuel_type is not None:
             return self._fuel_type in _PETROL_TYPES
+        if owners_word != UNKNOWN:
+            return owners_word == "petrol"
         return self._throttled_s > _THROTTLED_SHARE * self._breathing_s
 
     def _follow_odometer(self, second: Second) -> None:

@@ -257,7 +257,7 @@ class Tally:
         propensity = self._propensity.propensity()
         amplitudes = self._amplitudes.summary(driver)
         baseline = {"baseline": json.dumps(self.baseline._asdict())} if self.baseline else {}
-        fuel_l, fuel_estimated = self._engine.fuel(self.hours.driving_s)
+        fuel_l, fuel_estimated = self._engine.fuel(self.hours.driving_s, self._settings.fuel)
         return Trip(
             uuid=self.uuid,
             state=state,

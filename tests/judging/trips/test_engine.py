@@ -4,7 +4,10 @@ from math import nan
 
 import pytest
 
+from edge.config.driving import DrivingSettings
+from edge.judging.models import Models
 from edge.judging.trips.engine import EngineTally
+from edge.judging.trips.tally import Tally
 from tests.judging.driving import second_at
 
 PETROL_IDLE, DIESEL_IDLE = 2.5, 7.0  # g/s of air, at 800 rpm
@@ -37,6 +40,23 @@ def breathing(idle_gps, **more):
 )
 def test_fuel_is_the_cars_own_figure_or_a_marked_estimate_for_petrol(readings, fuel):
     assert tally_of(*readings).fuel(900) == fuel
+
+
+@pytest.mark.parametrize(
+    ("fuel", "readings", "fuel_l"),
+    [
+        ("unknown", breathing(DIESEL_IDLE), None),
+        ("petrol", breathing(DIESEL_IDLE), 1.297),  # a large engine
+        ("diesel", breathing(PETROL_IDLE), None),
+        ("petrol", breathing(DIESEL_IDLE, fuel_type=4), None),  # the car knows best
+    ],
+)
+def test_the_owner_names_the_fuel_if_the_car_does_not(fuel, readings, fuel_l):
+    tally = Tally("a", 0, DrivingSettings(fuel=fuel), Models(), None)
+    for time_s in range(1000):
+        is_moving = time_s >= 100
+        tally.add_second(second_at(time_s + 1, 20.0 * is_moving, **readings[is_moving]))
+    assert tally.summary("parked").fuel_l == fuel_l
 
 
 @pytest.mark.parametrize(("silent_s", "fuel_l", "idling_s"), [(50, 1.0, 100), (200, None, None)])
