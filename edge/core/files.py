@@ -28,6 +28,7 @@ class Beside(Enum):
     VEHICLE_FAULTS = "{}.vehicle-faults.json"
     LIFT = "{}.lift.json"  # the last time that the parked vehicle was lifted
     DAMAGE_SEEN = "{}.damage-seen"  # by a reader, so the daemon checks every page as it starts
+    ERASING = "{}.erasing"  # while traces of something deleted may remain
     PRIVATE_PRESS = "{}.private-press"
     NOTIFY_URLS = "{}.notify"
     SENDING_LOCK = "{}.sending"

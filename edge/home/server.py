@@ -38,6 +38,7 @@ from edge.send.home.protocol import (
 from edge.store import change_log, drivers, links
 from edge.store.backup import restore_files
 from edge.store.database import Database, Row, open_to_write, transaction
+from edge.store.deletion import finish_erasing
 from edge.store.merge import downward, upward
 from edge.store.merge.changesets import Changeset
 
@@ -249,6 +250,7 @@ def serving(config: Config, host: str, port: int) -> Iterator[int]:
         restore_files(config)
     key = str(pairing.key_file(config.storage.database))
     with closing(open_to_write(config.storage.database)) as db:
+        finish_erasing(db)
         server = _Server(
             (host, port),
             HomeLink(config, db),

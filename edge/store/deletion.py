@@ -1,10 +1,12 @@
 """Erasing a trip or an impact from the file, its write-ahead log and what was derived from it."""
 
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from edge.core.errors import EdgeError
+from edge.core.files import Beside, write_state
 from edge.core.text import checked_name
 from edge.logbook.journeys import continues, follows_a_cut, link_to
 from edge.logbook.privacy import ALWAYS
@@ -67,6 +69,9 @@ def forget_driver(db: Database, name: str) -> None:
 @contextmanager
 def erasing(db: Database) -> Iterator[None]:
     """Afterwards, no copy is left of what was removed inside. Not for use in a transaction."""
+    mark = Beside.ERASING.of(db.file)
+    with suppress(EdgeError, OSError):  # deleting must work on a full disk
+        write_state(mark, b"")
     db.execute("PRAGMA foreign_keys = OFF")
     try:
         yield
@@ -75,6 +80,14 @@ def erasing(db: Database) -> Iterator[None]:
     finally:
         db.execute("PRAGMA foreign_keys = ON")
     _empty_log(db)
+    mark.unlink(missing_ok=True)
+
+
+def finish_erasing(db: Database) -> None:
+    """Erase the traces that an interrupted deletion left. If that fails, the next start retries."""
+    if Beside.ERASING.of(db.file).exists():
+        with suppress(EdgeError, OSError, sqlite3.Error), erasing(db):
+            pass
 
 
 def _empty_log(db: Database) -> None:
@@ -94,7 +107,7 @@ def _empty_log(db: Database) -> None:
         db.execute(f"PRAGMA journal_size_limit = {sql.LOG_LIMIT_BYTES}")
     raise EdgeError(
         "deleted, but traces remain while another program reads the database:"
-        " close it and run `edge delete --traces`"
+        " close it, then restart the box or run `edge delete --traces`"
     )
 
 

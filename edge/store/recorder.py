@@ -16,6 +16,7 @@ from edge.judging.models import Models
 from edge.judging.style.baseline import NO_BASELINES, Baselines
 from edge.judging.trips.tally import Tally
 from edge.store import damage, database, drivers, edits, logbook, presses, raw, recovery, sending
+from edge.store.deletion import finish_erasing
 from edge.store.drivers import trip_amplitudes
 from edge.store.filing import Origin
 from edge.store.sql import Database, Row, checkpoint, scalar
@@ -151,6 +152,7 @@ class Recorder:
             )
             self.last_trip = last_trip
             self._is_recovered = True
+            finish_erasing(self._db)
             self._learn_drivers(self._db)
         return self._db
 

@@ -154,3 +154,20 @@ def test_at_a_terminal_it_asks_first(path, monkeypatch, answer, left):
     monkeypatch.setattr("sys.stdin", terminal)
     main(["delete", "1", "--db", str(made(path))])
     assert len(stored(path)) == left
+
+
+def test_the_next_start_finishes_an_interrupted_deletion(path, monkeypatch):
+    def cut(*_):
+        raise KeyboardInterrupt
+
+    record(path, errand())
+    uuid = stored(path)[0]["uuid"].encode()
+    with writing(path) as db:  # held open, since a power cut would not empty the log either
+        edits.set_driver(db, 1, "driver A")
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(deletion, "rewrite", cut)
+            deletion.delete_trip(db, 1)
+        assert stored(path) == [] and uuid in on_disk(path)
+        recorder(path, "boot 2").close()
+        assert uuid not in on_disk(path)
+    assert list(path.parent.glob("*.erasing")) == []
