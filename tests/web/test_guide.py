@@ -361,6 +361,16 @@ def test_the_drivers_hotspot_is_tried_and_the_box_comes_back(box, ntfy):
         assert box.pi.on_air[1] == "Home"
 
 
+@pytest.mark.parametrize("tick", ["", "on"])
+def test_only_a_hidden_network_is_asked_for_by_name(box, tick):
+    mine = box.claimed()
+    assert 'name="is_hidden"' in mine.get("/settings/wifi").text
+    form = {"typed_ssid": "Attic", "password": "attic-secret", "is_hidden": tick}
+    mine.post("/settings/wifi", data=form)
+    profile = (box.pi.root / network.wifi_path("Attic")).read_text()
+    assert ("mode=infrastructure\nhidden=true\n" in profile) == bool(tick)
+
+
 def test_after_a_reset_a_box_that_was_set_up_is_not_set_up_again(box):
     form = {"name": "Van", "driving.time_zone": "Europe/Oslo", "country": "NO"}
     box.claimed().post("/setup/vehicle", data=form)

@@ -59,6 +59,7 @@ class SetHotspot(AdminRequest, frozen=True):
 class AddWifi(AdminRequest, frozen=True):
     ssid: str
     password: str
+    is_hidden: bool = False  # the box must then call out its name wherever it goes
 
 
 class ForgetWifi(AdminRequest, frozen=True):

@@ -151,7 +151,7 @@ def _connect(network: Network) -> bool:
 
 
 def _is_absent(network: Network) -> bool:
-    in_range = scan([])
+    in_range = scan([network.ssid] if network.is_hidden else [])
     return in_range is not None and network.ssid not in in_range
 
 

@@ -125,8 +125,8 @@ class Admin:
                 self._jobs.put(_restore_backup)
             case _ if not network.hotspot_login(root):
                 raise EdgeError("give the box its own Wi-Fi first, or a slip could lock you out")
-            case protocol.AddWifi(ssid, password):
-                self._apply(*owner.add_wifi(root, ssid, password))
+            case protocol.AddWifi(ssid, password, is_hidden):
+                self._apply(*owner.add_wifi(root, ssid, password, is_hidden))
             case protocol.ForgetWifi(ssid):
                 self._apply(*owner.forget_wifi(root, ssid))
             case protocol.JoinWifi(ssid):

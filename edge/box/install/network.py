@@ -87,10 +87,11 @@ def portal_redirect(dashboard_port: int) -> str:
     )
 
 
-def wifi_profile(ssid: str, password: str) -> str:
+def wifi_profile(ssid: str, password: str, is_hidden: bool = False) -> str:
+    hidden = "hidden=true\n" if is_hidden else ""
     return (
-        f"{_head(_wifi_name(ssid), ssid, priority=0)}mode=infrastructure\n\n{_security(password)}\n"
-        "[ipv4]\nmethod=auto\n\n[ipv6]\nmethod=auto\n"
+        f"{_head(_wifi_name(ssid), ssid, priority=0)}mode=infrastructure\n{hidden}\n"
+        f"{_security(password)}\n[ipv4]\nmethod=auto\n\n[ipv6]\nmethod=auto\n"
     )
 
 

@@ -53,14 +53,16 @@ def set_hotspot(ssid: str, password: str | None) -> SystemChange:
     return WriteSecret(network.HOTSPOT_PROFILE, network.hotspot_profile(ssid, password))
 
 
-def add_wifi(root: Path, ssid: str, password: str | None) -> list[SystemChange]:
+def add_wifi(
+    root: Path, ssid: str, password: str | None, is_hidden: bool = False
+) -> list[SystemChange]:
     network.check_ssid(ssid)
     path = network.wifi_path(ssid)
     if password is None:
         return [WriteSecret(path, None)]
     network.check_wifi_password(password)
     others = [change for change in forget_wifi(root, ssid) if change != Remove(path)]
-    return [WriteSecret(path, network.wifi_profile(ssid, password)), *others]
+    return [WriteSecret(path, network.wifi_profile(ssid, password, is_hidden)), *others]
 
 
 def forget_wifi(root: Path, ssid: str | None) -> list[SystemChange]:

@@ -43,7 +43,8 @@ def add() -> ResponseReturnValue:
 def add_from_form() -> str:
     """Return the network's name."""
     ssid = request.form.get("typed_ssid") or request.form.get("ssid", "")
-    context.ask_admin(protocol.AddWifi(ssid, request.form["password"]))
+    is_hidden = bool(request.form.get("is_hidden"))
+    context.ask_admin(protocol.AddWifi(ssid, request.form["password"], is_hidden))
     context.note_change("A Wi-Fi network was added")  # the driver may read the record
     return ssid
 
