@@ -37,41 +37,44 @@ def _start_s(step: int) -> float:
 
 
 class StepAverager:
-    """Keeps the times as a list too, since on small live blocks a loop is quicker than numpy."""
+    """It mixes numpy and lists: on small live blocks, each kind of numpy call is dear."""
 
     def __init__(self) -> None:
         self._waiting = NO_IMU
-        self._times_s: list[float] = []
         self._newest_s = -math.inf
 
     def add(self, imu: Array, until_s: float) -> Array:
         """Gives the samples that it kept: none that steps back in time, or that an earlier
         `until_s` had ruled out."""
+        times_s = imu[:, TIME]
+        if len(imu) and (
+            times_s.item(0) < self._newest_s or np.count_nonzero(times_s[1:] < times_s[:-1])
+        ):
+            imu = imu[times_s >= np.maximum.accumulate(np.maximum(times_s, self._newest_s))]
         if len(imu):
-            times_s = imu[:, TIME].tolist()
-            if times_s[0] < self._newest_s or times_s != sorted(times_s):
-                imu = imu[
-                    imu[:, TIME] >= np.maximum.accumulate(np.maximum(times_s, self._newest_s))
-                ]
-                times_s = imu[:, TIME].tolist()
-            self._waiting = np.concatenate((self._waiting, imu)) if self._times_s else imu
-            self._times_s += times_s
-        self._newest_s = max(self._newest_s, _start_s(step_of(until_s)), *self._times_s[-1:])
+            self._waiting = np.concatenate((self._waiting, imu)) if len(self._waiting) else imu
+            self._newest_s = imu.item(-1, TIME)
+        self._newest_s = max(self._newest_s, _start_s(step_of(until_s)))
         return imu
 
     def close(self, end_step: int) -> Iterator[Step]:
         """The steps before `end_step` that have samples. Later samples wait for their turn."""
-        times_s, after = self._times_s, 0
-        firsts, steps, counts, firsts_s, lasts_s = [], [], [], [], []
-        while after < len(times_s) and (step := step_of(times_s[after])) < end_step:
-            first, after = after, bisect_left(times_s, _start_s(step + 1), after + 1)
-            firsts.append(first)
-            steps.append(step)
-            counts.append(after - first)
-            firsts_s.append(times_s[first])
-            lasts_s.append(times_s[after - 1])
-        if not after:
+        waiting, times_s = self._waiting, self._waiting[:, TIME]
+        steps = np.floor(times_s * STEPS_PER_S + _NUDGE)  # as in `step_of`
+        closed = bisect_left(steps.data, end_step)
+        if not closed:
             return iter(())
-        means = np.add.reduceat(self._waiting[:after, 1:], firsts).T / counts
-        self._waiting, self._times_s = self._waiting[after:], times_s[after:]
-        return zip(steps, counts, firsts_s, lasts_s, zip(*means.tolist(), strict=True), strict=True)
+        self._waiting = waiting[closed:]
+        (changes,) = (steps[: closed - 1] < steps[1:closed]).nonzero()
+        lasts = [*changes.tolist(), closed - 1]  # the rows at which the steps end
+        firsts = [0] + [last + 1 for last in lasts[:-1]]
+        counts = [last + 1 - first for first, last in zip(firsts, lasts, strict=True)]
+        means = np.add.reduceat(waiting[:closed, 1:], firsts).T / counts
+        return zip(
+            map(int, map(steps.item, firsts)),
+            counts,
+            map(times_s.item, firsts),
+            map(times_s.item, lasts),
+            zip(*means.tolist(), strict=True),
+            strict=True,
+        )
