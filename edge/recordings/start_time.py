@@ -16,16 +16,24 @@ _MONTH = (
     r"(?<![a-z])(?P<month>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
     r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
 )
-# In numbers, only with the year first, as in "CSVLog_20260304". Other orders are ambiguous.
+_DAY_AND_TIME = r"[-_.]\d\d[-_.]\d\d[-_ T]\d\d[-_.:]?\d\d(?:\d\d)?(?!\d)"
+# Two numbers before a year are day and month in either order, and are settled as in a cell. They
+# are no date if a third comes before them, or if a whole date and time begin with that year.
 _DATES_IN_NAME = (
     rf"{_YEAR}[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d)",
     rf"{_YEAR}[-_. ]?{_MONTH}[-_. ]{{0,2}}{_DAY}",
     rf"{_DAY}[-_. ]{{0,2}}{_MONTH}[-_., ]{{0,2}}{_YEAR}",
     rf"{_MONTH}[-_. ]{{0,2}}{_DAY}[-_., ]{{1,2}}{_YEAR}",
+    *(
+        rf"(?<!\d\d[{mark}])(?P<either>\d\d?[{mark}]\d\d?[{mark}]){_YEAR}(?!{_DAY_AND_TIME})"
+        for mark in "-_."
+    ),
 )
 _TIME_IN_NAME = (
-    r"[-_ T]{1,3}(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
-    r"(?:[-_.:m]?(?P<second>[0-5]\d))?(?P<after>[-_ ]?[ap]m(?![a-z])|(?-i:Z))?"
+    r"[-_ T]{0,3}(?!20\d\d[-_.]\d\d[-_.]\d\d)"  # not a second date
+    r"(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
+    r"(?:[-_.:m]?(?P<second>[0-5]\d))?"
+    r"(?:[-_ ]?(?P<half>[ap]m)(?![a-z]))?(?P<zone>(?-i:Z)|\+\d\d:?\d\d|-\d\d:\d\d)?"
 )
 # From 2011 to 2033, in seconds or their thousandths, millionths or billionths. Not in a hex code.
 _UNIX_TIME_IN_NAME = r"(?i)(?<!\d)(?<!\d[a-f])(1[3-9]\d{8})(?:\d{3}){0,3}(?![\da-f])"
@@ -62,7 +70,8 @@ def _in_name(name: str) -> list[StartTime]:
     written = _date_in_name(name)
     if not (unix := re.search(_UNIX_TIME_IN_NAME, name)):
         return written
-    if any(abs(each.parser()(each.text) - int(unix[1])) > 2 * DAY_S for each in written):
+    clear = [each for each in written if each.parser().calendar.order]
+    if any(abs(each.parser()(each.text) - int(unix[1])) > 2 * DAY_S for each in clear):
         return written
     return [StartTime("the file's name", datetime.fromtimestamp(int(unix[1]), UTC).isoformat())]
 
@@ -73,10 +82,11 @@ def _date_in_name(name: str) -> list[StartTime]:
     # The first: in "04-Mar-2026-08-12-00", the year and the time look like a date too.
     if not (match := min(filter(None, found), key=lambda match: match.start(), default=None)):
         return []
-    parts = match.groupdict("00") | {"after": (match["after"] or "").lstrip("-_")}
-    if parts["month"].isalpha():
+    parts = match.groupdict("00") | {key: match[key] or "" for key in ("half", "zone")}
+    if parts.get("month", "").isalpha():
         parts["month"] = str(_MONTHS.index(parts["month"][:3].casefold()) + 1)
-    text = "{year}-{month}-{day} {hour}:{minute}:{second}{after}".format_map(parts)
+    date = "{either}{year}" if "either" in parts else "{year}-{month}-{day}"
+    text = (date + " {hour}:{minute}:{second}{half}{zone}").format_map(parts).replace("_", "-")
     return [StartTime("the file's name", text, has_time=bool(match["hour"]))]
 
 

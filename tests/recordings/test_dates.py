@@ -212,6 +212,15 @@ def test_a_comment_gives_the_day_to_times_of_day(saved):
         ("04-MAR-2026-08-12-00", "2026-03-04 08:12"),
         ("March 4, 2026 08.41.00 PM", "2026-03-04 20:41"),
         ("4sept2026_0841", "2026-09-04 08:41"),
+        ("20260304084100", "2026-03-04 08:41"),
+        ("2026-03-04T09-41-00+0100", "2026-03-04 08:41"),
+        ("2026-03-04T03:41:00-05:00", "2026-03-04 08:41"),
+        ("2026-03-04_08-41-00-0002", "2026-03-04 08:41"),
+        ("van1_25.03.2026_10.11.00", "2026-03-25 10:11"),
+        ("03-25-2026-10-11-00", "2026-03-25 10:11"),
+        ("03_04_2026_08_41_00 1772613660", "2026-03-04 08:41"),
+        ("van_1_13_2026_03_04_08_41_00", "2026-03-04 08:41"),
+        ("2026-03-04 2026-03-05", None),
         ("2026-Feb-30_08-41-00", None),
         ("2026-Mar-04", None),  # the time of day is unknown
         ("04-market-2026_0841", None),
@@ -228,7 +237,16 @@ def test_a_unix_time_or_a_month_in_the_name_dates_the_first_row(saved, name, sta
     assert utc_s[0] == pytest.approx(true_s, abs=0.01, nan_ok=True)
 
 
-@pytest.mark.parametrize("name", ["2026-Mar-04", "1772610060"])
+def test_the_year_and_the_time_in_a_name_do_not_pass_for_its_date(saved):
+    rows = [f"08:11:{t:02},{46 + t / 9000},2" for t in range(30)]
+    recording = open_recording(saved(["time,lat,lon", *rows], "03-04-2026_08-11-00.csv"))
+    assert np.isnan(api.samples(recording).gps["utc_s"]).all()
+    assert "03-04-2026" in " ".join(recording.notes)
+
+
+@pytest.mark.parametrize(
+    "name", ["2026-Mar-04", "1772610060", "04.03.2026_08.11.00", "08-21-10-2026-03-04"]
+)
 def test_a_name_gives_the_day_to_rows_with_a_time_of_day(saved, name):
     rows = [f"08:41:{t:02},{46 + t / 9000},2" for t in range(30)]
     recording = open_recording(saved(["time,lat,lon", *rows], f"{name}.csv"))
