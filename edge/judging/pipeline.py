@@ -274,11 +274,12 @@ class Pipeline:
         # 2. What do the models say of the driving and of the road?
         is_known = fused.inertial and fused.has_gyro and measured.speed_mps > 0.5
         features = row if is_known and row.item(SPEED) >= 0 else None
-        second = self._classify(unjudged, features, match, limit)
-        # 3. Is there speeding, a bend or a break to warn of?
         # A train's speed is not the driver's, and like an estimate is held against nobody.
         # Nor is the car's own, until the GPS has shown how far off that is.
         is_unsure = self._trips.may_be_carried or fused.is_unscaled
+        over_limit = 0.0 if is_unsure else speeding_share(measured, limit.kmh, limit.source)
+        second = self._classify(unjudged, features, match, limit, over_limit)
+        # 3. Is there speeding, a bend or a break to warn of?
         driven = second._replace(estimated=True) if is_unsure else second
         if speeding := self._overspeed.second(driven, limit):
             events.append(speeding)
@@ -306,12 +307,16 @@ class Pipeline:
         return self._follower.second(now.time_s, fused.fix, now.speed_mps, now.yaw_rps, minute)
 
     def _classify(
-        self, unjudged: _Unjudged, features: Features | None, match: Match, limit: Limit
+        self,
+        unjudged: _Unjudged,
+        features: Features | None,
+        match: Match,
+        limit: Limit,
+        over_limit: float,
     ) -> Second:
         fused, now = unjudged.fused, unjudged.fused.measured
         for event in unjudged.events:
             self._style.rule.note(event)
-        over_limit = speeding_share(now, limit.kmh, limit.source)
         baseline = self._trips.tally.baseline if self._trips.tally else None
         verdict = self._style.second(
             now.time_s, now.speed_mps, over_limit, features, baseline, fused.inertial

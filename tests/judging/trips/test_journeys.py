@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.config.driving import SpeedLimits
+from edge.config.driving import DrivingSettings, SpeedLimits
 from edge.core.samples import NO_IMU
+from edge.judging.models import load_models
 from edge.judging.trips.tally import credible_speeds_mps
 from edge.simulation.vehicle import Sensors, Stretch, drive
 from tests.judging.driving import cut, judge
@@ -90,6 +91,14 @@ def test_a_crossing_is_carried_and_not_driven(carrier):
     in_pieces = cut(samples, np.arange(0.7, 400, 7.3))
     again = judge(in_pieces, BOX.calibration, speed_limit=limit)
     assert again.trips == outcome.trips
+
+
+def test_a_trains_speed_is_not_the_drivers_style():
+    samples = drive([*ROAD, *crossing(0.45, 30), *ROAD], BOX).samples
+    models, limit = load_models(DrivingSettings()), SpeedLimits(any_road_kmh=60)
+    outcome = judge(samples, BOX.calibration, models, speed_limit=limit)
+    assert outcome.beeps == [] and outcome.trips[0].score > 99
+    assert {second.style for second in outcome.results.seconds} == {"normal"}
 
 
 def test_a_trip_that_is_all_ferry_has_no_score():
