@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import tee
+from math import isnan
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,6 +105,7 @@ def _judge(
         _, all_results = judging.start(blocks, known, trip["uuid"], settings)
         stored = queries.events(db, trip["id"])
         traced_s = [impact["time_s"] for impact in queries.impacts(db, trip["uuid"])]
+        stored_s = {second.time_s for second in queries.seconds(db, trip["id"])}
         has_moved = False
         for results in all_results:
             seconds += results.seconds
@@ -116,6 +118,8 @@ def _judge(
         raise EdgeError(f"trip {trip['id']} is too short to be judged from its samples alone")
     # The stored trip sets the bounds, so that its labels still point at the same moments.
     seconds = [second for second in seconds if trip["start_s"] < second.time_s <= trip["end_s"]]
+    # In a stop that the trip went on after, the box may have been off.
+    seconds = [second for second in seconds if second.time_s in stored_s or _is_sensed(second)]
     if trip["start_utc_s"] is not None:  # its samples may have no date, or one since corrected
         ahead_s = trip["start_utc_s"] - trip["start_s"]
         seconds = [second._replace(utc_s=second.time_s + ahead_s) for second in seconds]
@@ -143,6 +147,10 @@ def _judge(
     new_s = {event.time_s for event in events if _is_untraced_impact(event, traced_s)}
     pieces = [piece for piece in pieces if piece.event.time_s in new_s]
     return _Judgement(tally.summary(trip["state"]), seconds, events, alerts, pieces)
+
+
+def _is_sensed(second: Second) -> bool:
+    return not (isnan(second.vibration_mps2) and isnan(second.lat_deg))
 
 
 def _is_untraced_impact(event: Event, traced_s: list[float]) -> bool:

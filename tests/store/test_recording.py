@@ -6,8 +6,10 @@ import threading
 import numpy as np
 import pytest
 
+from edge import api
 from edge.core import identity
 from edge.judging.pipeline import Knowledge, Pipeline
+from edge.replay.rejudge import rejudge
 from edge.simulation.vehicle import Stretch
 from edge.store import deletion, edits, queries, raw
 from edge.store.database import reading, writing
@@ -99,6 +101,16 @@ def test_a_trip_resumes_after_a_short_stop_and_two_reboots(path):
     with reading(path) as db:
         imu = np.concatenate([block.imu for block in raw.trip_blocks(db, trip)])
     assert np.all(np.diff(imu[:, 0]) > 0)
+
+
+def test_judged_again_the_time_without_power_is_not_driving(path):
+    record(path, live(samples(SHORT)))
+    second_boot(path, samples(SHORT, utc_s=UTC_S + 200, from_s=20, north_m=400))
+    (from_samples,) = api.judge(api.stored_trip(path).samples).trips
+    ((before, after, _),) = rejudge(path, [1], drives.DRIVING, workers=1)
+    assert from_samples.summary.driving_s == pytest.approx(before["driving_s"], abs=1)
+    for total in ("driving_s", "standing_s", "unknown_s", "distance_m"):
+        assert after[total] == pytest.approx(before[total], abs=3)  # a position is held so long
 
 
 @pytest.mark.parametrize(("north_m", "is_unplugged"), [(400, False), (9000, True)])

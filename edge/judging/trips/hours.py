@@ -22,7 +22,7 @@ class HoursTally:
         self.waited_s = 0  # standing with the box on, before it set off
         self._stopped_s = 0
         self._last_s = start_s
-        self._has_speed = False
+        self._has_speed = self._is_standing = False
         self._night = WeeklyHours.parse(hours=settings.hours.night)
         self._spell_starts_s: list[float] = []
         self._spell_ends_s: list[float] = []
@@ -37,16 +37,20 @@ class HoursTally:
             self.waited_s += wait_s
 
     def add(self, second: Second) -> None:
-        """A second whose speed is unknown counts as driven, since a trip is under way."""
+        """A second whose speed is unknown counts as driven, since a trip is under way. But
+        sensors that all fall silent at a standstill were switched off."""
+        if self._is_standing and isnan(second.speed_mps) and isnan(second.vibration_mps2):
+            return
         self._has_speed = self._has_speed or not isnan(second.speed_mps)
         from_s, self._last_s = self._last_s, second.time_s
         # After a tunnel without sensors, one second holds all the distance since the last.
         ends_tunnel = second.estimated and second.distance_m > MOVING_MPS * (second.time_s - from_s)
+        self._is_standing = second.speed_mps <= MOVING_MPS and not ends_tunnel
+        if self._is_standing:
+            self._stopped_s += 1
+            return
         if not ends_tunnel:
             from_s = second.time_s - 1
-            if second.speed_mps <= MOVING_MPS:
-                self._stopped_s += 1
-                return
         self.driving_s += round(second.time_s - from_s)
         if self._spell_ends_s and self._spell_ends_s[-1] == from_s:
             self._spell_ends_s[-1] = second.time_s
