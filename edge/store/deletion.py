@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, write_state
 from edge.core.text import checked_name
-from edge.logbook.journeys import continues, follows_a_cut, link_to
+from edge.logbook.journeys import continues, link_to
 from edge.logbook.privacy import ALWAYS
 from edge.store import derived, history, journeys, rows, schema, sql
 from edge.store.edits import known_spelling, unenrol_trip
@@ -112,14 +112,13 @@ def _empty_log(db: Database) -> None:
 
 
 def _erase_trip(db: Database, trip: Row) -> None:
-    uuid = trip["uuid"]
+    uuid, neighbours = trip["uuid"], _neighbours(db, trip)
     _erase_impacts(db, "trip_uuid = ?", uuid)
     for other in sql.select(db, "SELECT uuid FROM other_uuids WHERE trip_id = ?", [trip["id"]]):
         _leave_tombstone(db, other["uuid"])
     if trip["route_hidden"]:  # its neighbours' ends stay hidden
         when = (trip["box_id"], trip["sort_utc_s"])
         db.execute("INSERT OR IGNORE INTO deleted_private VALUES (?, ?)", when)
-    _leave_journey(db, trip)
     for table in schema.TABLES_OF_A_TRIP:
         erase_rows(db, table, trip["id"])
     db.execute("DELETE FROM trips WHERE id = ?", (trip["id"],))
@@ -134,28 +133,27 @@ def _erase_trip(db: Database, trip: Row) -> None:
     in_use = "SELECT journal_key FROM trips WHERE journal_key NOTNULL"
     db.execute(f"DELETE FROM journal WHERE key NOT IN ({in_use})")
     unenrol_trip(db, uuid)
+    _part_from(db, trip, neighbours)
 
 
-def _leave_journey(db: Database, trip: Row) -> None:
-    """What is left of a private journey or drive has other ends, which its rule may not fit."""
-    before = journeys.trip_before(db, trip)
+def _neighbours(db: Database, trip: Row) -> list[Row]:
+    """Those whose purpose may rest on this trip's ends."""
     after = "SELECT * FROM trips WHERE joined_to = ? OR previous_trip_id = ?"
-    others = [
-        other
-        for other in sql.select(db, after, [link_to(trip), trip["id"]])
-        if _go_together(trip, other)
-    ]
-    for other in [*others, before] if before and _go_together(before, trip) else others:
-        changes: Row = {"joined_to": None} if other is not before else {}
-        if other["route_hidden"]:
+    found = sql.select(db, after, [link_to(trip), trip["id"]])
+    return [*found, before] if (before := journeys.trip_before(db, trip)) else found
+
+
+def _part_from(db: Database, erased: Row, neighbours: list[Row]) -> None:
+    """Deleting uncovers nothing, though a private rule may no longer fit what is left."""
+    db.catch_up()
+    for old, new in [(old, find_trip(db, old["id"])) for old in neighbours]:
+        changes: Row = {"joined_to": None} if continues(old, erased) else {}
+        if old["route_hidden"] and not new["route_hidden"]:
             changes["still_hidden"] = ALWAYS
-        with history.editing(db, "trips", other["uuid"]):
-            rows.revise(db, other["id"], changes)
-
-
-def _go_together(first: Row, second: Row) -> bool:
-    is_hidden = first["route_hidden"] and second["route_hidden"]
-    return continues(second, first) or bool(is_hidden and follows_a_cut(second, first))
+        if changes:
+            with history.editing(db, "trips", old["uuid"]):
+                rows.revise(db, old["id"], changes)
+    db.catch_up()
 
 
 def _erase_impacts(db: Database, condition: str, value: str | int) -> None:
