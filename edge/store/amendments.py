@@ -11,8 +11,14 @@ _FIRST_ENTRY_WITHIN_S = 7 * DAY_S
 
 
 def now_utc_s(db: Database) -> float:
-    """A box without a network may be days behind, but its last trip had the time from the GPS."""
-    last_end = "SELECT start_utc_s + duration_s FROM trips ORDER BY sort_utc_s DESC LIMIT 1"
+    """A box without a network may be days behind, but its last trip had the time from the GPS.
+
+    That is the last one stored: the one dated latest may be a receiver's fault, years ahead.
+    """
+    last_end = (
+        "SELECT start_utc_s + duration_s FROM trips WHERE start_utc_s NOTNULL"
+        " ORDER BY id DESC LIMIT 1"
+    )
     return max(time.time(), scalar(db, last_end) or 0.0)
 
 

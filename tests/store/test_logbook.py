@@ -305,3 +305,33 @@ def test_a_reading_corrected_on_both_sides_is_told_in_its_units(
     import_into(home, path)
     told = "the reading was '2026-06-01 08:10:00 UTC, 1102.0 km or 684.8 mi' here and"
     assert [told in message for message in caplog.messages] == [True] * (at_home == "1102")
+
+
+def test_deleting_a_trip_does_not_uncover_the_next_whose_first_fix_came_late(path, edge, book):
+    down_the_road = (CLINIC[0] + 0.004, CLINIC[1])
+    store(path, drive(0, HOME, CLINIC), drive(1, down_the_road, DEPOT, 2))
+    edge("places", "add", "Clinic", "--end-of", 1)
+    edge("rules", "add", "private", "--place", "Clinic")
+    assert book("purpose", "to") == [["private", ""]] * 2
+    edge("delete", 1)
+    assert book("to") == [""] and stored(path)[0]["route_hidden"]
+
+
+def test_a_reading_made_now_follows_the_last_drive_though_a_shunt_had_no_date(
+    path, edge, book, monkeypatch
+):
+    store(path, drive(0, HOME, DEPOT), trip(1, BOX, start_utc_s=None))
+    monkeypatch.setattr(time, "time", lambda: UTC_S - 30 * 86400)  # the box has no network
+    edge("odometer", "set", 1000)
+    assert book("odometer_end_km")[-1] == "1000.0"
+
+
+def test_one_trip_dated_years_ahead_does_not_date_what_is_entered_later(
+    path, edge, book, monkeypatch
+):
+    store(path, drive(0, HOME, DEPOT, 19 * 365 * 24), drive(1, DEPOT, HOME))
+    monkeypatch.setattr(time, "time", lambda: UTC_S + 3600)
+    edge("label", 2, "--purpose", "business")
+    assert book("edited") == ["", ""]
+    assert "2026-06-01" in edge("odometer", "set", 1000)
+    assert "due in 30 days" in edge("reminders", "set", "Test", "--on", "2026-07-01")
