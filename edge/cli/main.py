@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from edge import __version__
 from edge.core.errors import EdgeError
 from edge.core.signals import stopped_like_ctrl_c
-from edge.store.damage import AFTER_DAMAGE, is_corrupt
+from edge.store.damage import damage_text, is_corrupt
 
 COMMANDS = {
     "trips": "list stored trips, or show one",
@@ -120,7 +120,7 @@ def _in_words(error: Exception) -> str:
     from edge.store.database import NoDatabaseError
 
     if is_corrupt(error):
-        return f"the database is damaged, perhaps by a worn card ({error}): {AFTER_DAMAGE}"
+        return damage_text(error)
     if isinstance(error, NoDatabaseError):
         return f"{error}; name one with --db"
     return str(error) if isinstance(error, EdgeError) else f"database: {error}"

@@ -13,6 +13,10 @@ class DamagedError(EdgeError):
     """The file is corrupt, or is no SQLite database at all."""
 
 
+def damage_text(error: BaseException) -> str:
+    return f"the database is damaged, perhaps by a worn card ({error}): {AFTER_DAMAGE}"
+
+
 def is_damage(error: BaseException) -> bool:
     damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
     return isinstance(error, DamagedError) or error_code(error) in damage

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edge.core.results import SCORE_PARTS
-from edge.store.queries import SELECT_TRIPS, TRIPS, VEHICLE, TripFilter
+from edge.store.queries import SELECT_IMPACTS, SELECT_TRIPS, TRIPS, VEHICLE, TripFilter
 from edge.store.sql import Database, Row, scalar, select
 
 # Conditions on a trip, by the name that a list is narrowed with.
@@ -75,15 +75,12 @@ def incidents(db: Database, which: TripFilter) -> list[Row]:
 
 
 def impact(db: Database, impact_id: int) -> Row | None:
-    """With its `vehicle`, and `has_trip` if its trip is in the database."""
-    found = select(
-        db,
-        f"SELECT impacts.*, {VEHICLE} AS vehicle,"
-        " EXISTS (SELECT 1 FROM trips WHERE uuid = trip_uuid) AS has_trip"
-        " FROM impacts JOIN boxes ON boxes.id = box_id WHERE impacts.id = ?",
-        [str(impact_id)],
+    """With its `vehicle` and `zone`, and `has_trip` if its trip is in the database."""
+    sql = (
+        "SELECT *, EXISTS (SELECT 1 FROM trips WHERE trips.uuid = trip_uuid) AS has_trip"
+        f" FROM ({SELECT_IMPACTS}) WHERE id = ?"
     )
-    return next(iter(found), None)
+    return next(iter(select(db, sql, [str(impact_id)])), None)
 
 
 def has_trip(db: Database, trip_id: int) -> bool:

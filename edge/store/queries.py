@@ -35,8 +35,9 @@ BOX_ZONE = (  # for a time that belongs to no trip
     "coalesce(boxes.set_zone, (SELECT time_zone FROM trips WHERE trips.box_id = boxes.id"
     " AND user_zone ISNULL ORDER BY sort_utc_s DESC LIMIT 1))"
 )
-_SELECT_IMPACTS = (
-    f"SELECT impacts.*, {VEHICLE} AS vehicle, {BOX_ZONE} AS zone"
+SELECT_IMPACTS = (
+    f"SELECT impacts.*, {VEHICLE} AS vehicle, coalesce("
+    f"(SELECT {ZONE} FROM trips WHERE trips.uuid = trip_uuid), {BOX_ZONE}) AS zone"
     " FROM impacts JOIN boxes ON boxes.id = box_id"
 )
 _SHORTEST_UUID_PREFIX = 8
@@ -143,7 +144,7 @@ def gaps(db: Database, trip_id: int) -> list[Gap]:
 
 
 def impacts(db: Database, trip_uuid: str) -> list[Row]:
-    return select(db, f"{_SELECT_IMPACTS} WHERE trip_uuid = ? ORDER BY time_s", [trip_uuid])
+    return select(db, f"{SELECT_IMPACTS} WHERE trip_uuid = ? ORDER BY time_s", [trip_uuid])
 
 
 def parked_impacts(
@@ -151,7 +152,7 @@ def parked_impacts(
 ) -> list[Row]:
     """The newest `limit` of them, oldest first. They have no driver."""
     condition, values = which.where(time_column="utc_s", driver_column="NULL")
-    sql = f"{_SELECT_IMPACTS} WHERE trip_uuid IS NULL AND {condition} ORDER BY impacts.id DESC"
+    sql = f"{SELECT_IMPACTS} WHERE trip_uuid IS NULL AND {condition} ORDER BY impacts.id DESC"
     return select(db, f"{sql} LIMIT ?", [*values, limit or -1])[::-1]
 
 

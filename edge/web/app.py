@@ -22,6 +22,7 @@ from edge.config.services import WebSettings, ip_address_of
 from edge.core.errors import EdgeError
 from edge.core.local_time import local
 from edge.maps.file import map_path
+from edge.store.damage import DamagedError, damage_text, is_corrupt
 from edge.web import roles, templating
 from edge.web.guards import guard
 from edge.web.pages import (
@@ -50,6 +51,7 @@ from edge.web.pages import (
 )
 from edge.web.pages.context import NoTripsYet, put_dates_in_order, referring_page, vehicle_zone
 from edge.web.pages.login import require_sign_in
+from edge.web.wording import sentence
 
 MAX_FORM_BYTES = 100_000
 
@@ -117,9 +119,11 @@ def create_app(
     def cannot(error: EdgeError) -> ResponseReturnValue:
         return _problem("There is a problem", str(error)), 400
 
+    @app.errorhandler(DamagedError)
     @app.errorhandler(sqlite3.DatabaseError)
-    def database_failed(error: sqlite3.DatabaseError) -> ResponseReturnValue:
-        return _problem("The database cannot be used", str(error)), 503
+    def database_failed(error: Exception) -> ResponseReturnValue:
+        cause = sentence(damage_text(error)) if is_corrupt(error) else str(error)
+        return _problem("The database cannot be used", cause), 503
 
     return app
 

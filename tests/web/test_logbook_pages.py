@@ -163,3 +163,13 @@ def test_the_owner_can_show_a_trip_that_stays_near_private_places(monday, signed
     page = owner.get("/trips/1").text
     assert "a private rule names" in page and 'name="route"' in page
     assert "no GPS positions" not in page
+
+
+def test_only_the_owner_reads_or_replaces_the_note_of_a_private_trip(monday, signed_in):
+    owner, driver = signed_in(PASSWORD), signed_in(DRIVER_PASSWORD)
+    post(owner, "/trips/2/logbook", note="to the clinic")
+    assert "to the clinic" in driver.get("/trips/2").text
+    post(owner, "/trips/2/logbook", purpose="private")
+    assert "to the clinic" not in driver.get("/trips/2").text
+    post(driver, "/trips/2/logbook", 403, note="an errand")
+    assert "to the clinic" in owner.get("/trips/2").text

@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -11,6 +13,7 @@ from edge.store import queries
 from edge.store.database import open_to_write, reading, writing
 from edge.store.edits import name_vehicle
 from edge.store.labels import Label, set_label, trip_labels
+from edge.store.sql import PAGE_BYTES
 from tests.web.trips import BRAKE, MARKUP, START_S, add_full_trip, add_impact, add_trip, text_of
 
 NO_LABELS = {"style": "", "road": "", "propensity": ""}
@@ -36,6 +39,34 @@ def test_it_starts_before_the_database_exists(client, database):
 def test_a_damaged_database_is_named_as_the_cause(client, database):
     database.write_text("not a database" * 100)
     assert "file is not a database" in text_of(client.get("/"))
+
+
+@pytest.mark.parametrize("table", ["trips", "boxes"])
+def test_a_damaged_page_gets_advice_and_leaves_live_and_settings_open(client, database, table):
+    add_trip(database)
+    with closing(sqlite3.connect(database)) as db:
+        sql = "SELECT rootpage FROM sqlite_master WHERE tbl_name = ? AND rootpage"
+        numbers = [number for (number,) in db.execute(sql, [table])]
+    with database.open("r+b") as file:
+        for number in numbers:
+            file.seek((number - 1) * PAGE_BYTES)
+            file.write(b"\xff" * PAGE_BYTES)
+    page = client.get("/")
+    assert page.status_code == 503 and "at its next start" in text_of(page)
+    for path in ("/live", "/settings", "/settings/health"):
+        assert client.get(path).status_code == 200, path
+
+
+def test_an_impact_is_told_in_the_zone_of_its_trip_or_else_of_its_vehicle(client, database):
+    add_trip(database, box="box0", time_zone="Europe/Berlin")
+    add_trip(database, time_zone="America/New_York")
+    abroad = add_trip(database, time_zone="America/Chicago", user_zone="America/Chicago")
+    parked, driving = add_impact(database), add_impact(database, abroad)
+    assert "23:00:00 EDT" in text_of(client.get(f"/impacts/{parked}"))
+    assert "1 Jun 2026, 23:00" in text_of(client.get("/impacts"))
+    page = text_of(client.get(f"/impacts/{driving}"))
+    assert "22:00:00 CDT" in page and "times in America/Chicago" in page
+    assert "times in America/Chicago" in text_of(client.get(f"/trips/{abroad}"))
 
 
 def test_the_list_is_filtered(client, database):

@@ -19,7 +19,7 @@ from edge.core.errors import EdgeError
 from edge.core.local_time import LATEST_UTC_S, YEARS, Zone, local, midnight_utc_s, zone_named
 from edge.core.results import OPEN_STATES
 from edge.store import links, listing, logbook, queries
-from edge.store.database import Database, Row, reading, writing
+from edge.store.database import Database, Row, explained, reading, writing
 from edge.store.queries import TripFilter
 
 one_deletion_at_a_time = threading.Lock()
@@ -73,7 +73,8 @@ def read_database(*, with_journal: bool = True) -> Iterator[Database]:
         raise NoTripsYet from None
     except PermissionError:
         pass  # `reading` says how to mend it
-    with reading(config().storage.database, with_journal=with_journal) as db:
+    path = config().storage.database
+    with reading(path, with_journal=with_journal) as db, explained(path):
         yield db
 
 
@@ -95,6 +96,11 @@ def vehicle_zone() -> Zone:
                 g.zone = logbook.zone_now(db, config().driving, request.args.get("vehicle") or None)
     zone: Zone = g.zone or reader_zone()
     return zone
+
+
+def zone_of(row: Row) -> Zone:
+    """A trip's or an impact's own."""
+    return zone_named(row.get("zone")) or vehicle_zone()
 
 
 def reader_units() -> Literal["kmh", "mph"]:
@@ -121,11 +127,7 @@ def future_trips(db: Database) -> Row | None:
 
 def dated(trips: list[Row]) -> list[Row]:
     """The trips, each with its `start` in its vehicle's zone."""
-    zone = vehicle_zone()
-    return [
-        trip | {"start": local(trip["start_utc_s"], zone_named(trip.get("zone")) or zone)}
-        for trip in trips
-    ]
+    return [trip | {"start": local(trip["start_utc_s"], zone_of(trip))} for trip in trips]
 
 
 def trips_under_way(db: Database) -> set[int]:

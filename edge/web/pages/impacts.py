@@ -11,8 +11,8 @@ from edge.web.impact_view import ImpactView
 from edge.web.pages.context import (
     one_deletion_at_a_time,
     read_database,
-    vehicle_zone,
     write_database,
+    zone_of,
 )
 
 pages = Blueprint("impacts", __name__)
@@ -28,7 +28,8 @@ def index() -> str:
 def show(impact_id: int) -> str:
     with read_database() as db:
         if impact := listing.impact(db, impact_id):
-            return render_template("impact.html", view=ImpactView(db, impact, vehicle_zone()))
+            zone = zone_of(impact)
+            return render_template("impact.html", view=ImpactView(db, impact, zone), zone=zone)
     abort(404, "There is no such impact. It may have been deleted.")
 
 
@@ -41,6 +42,6 @@ def delete(impact_id: int) -> ResponseReturnValue:
 
 
 def _newest_first(db: Database) -> list[Row]:
-    zone = vehicle_zone()
-    impacts = [row | {"when": local(row["utc_s"], zone)} for row in queries.parked_impacts(db)]
+    parked = queries.parked_impacts(db)
+    impacts = [row | {"when": local(row["utc_s"], zone_of(row))} for row in parked]
     return sorted(impacts, key=lambda row: (row["utc_s"] or 0, row["id"]), reverse=True)

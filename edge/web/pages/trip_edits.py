@@ -1,11 +1,18 @@
 """Saves what a form says of a trip, whether it is on the trip's page or in the logbook."""
 
+from edge.logbook.book import shown_note
 from edge.store import logbook_edits
-from edge.store.database import transaction
+from edge.store.database import Row, transaction
 from edge.store.edits import set_driver
 from edge.store.labels import LABEL_VALUES, set_label
+from edge.store.queries import find_trip
 from edge.web import roles
 from edge.web.pages import context
+
+
+def hides_note(trip: Row) -> bool:
+    """From the driver: a private trip's note may say where it led."""
+    return not roles.current().may_edit and shown_note(trip) != trip["note"]
 
 
 def save_trip_edits(trip_id: int) -> None:
@@ -20,6 +27,8 @@ def save_trip_edits(trip_id: int) -> None:
         if "driver" in changes:
             set_driver(db, trip_id, changes["driver"] or None)
         if "note" in changes:
+            if hides_note(find_trip(db, trip_id)):
+                roles.require_owner()
             logbook_edits.set_note(db, trip_id, changes["note"])
         if "purpose" in changes:
             purpose, is_owner = changes["purpose"] or None, roles.current().may_edit

@@ -22,7 +22,7 @@ from edge.store.labels import LABEL_VALUES
 from edge.store.raw import can_show_samples
 from edge.web import roles
 from edge.web.pages import context
-from edge.web.pages.trip_edits import save_trip_edits
+from edge.web.pages.trip_edits import hides_note, save_trip_edits
 from edge.web.report import render_report
 from edge.web.trip_view import TripView
 
@@ -97,6 +97,8 @@ def show(trip_id: int, problem: str | None = None) -> str:
         return render_template(
             "trip.html",
             view=view,
+            zone=context.zone_of(view.trip),
+            hides_note=hides_note(view.trip),
             problem=problem,
             formats=_formats(db, view),
             samples_request=context.is_home() and links.samples_request(db, trip_id),
