@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from edge.core.local_time import local
 from edge.core.units import M_PER_DISTANCE_UNIT
 from edge.logbook.reminders import Reminder
-from edge.store.sql import Database, Row, insert, select, transaction
+from edge.store.sql import Database, Row, first_row, insert, transaction
 
 log = logging.getLogger(__name__)
 
@@ -117,8 +117,7 @@ def fields_of(table: str) -> list[Editable]:
 
 
 def find_row(db: Database, table: str, key: str) -> Row | None:
-    found = select(db, f"SELECT * FROM {table} WHERE {key_column(table)} = ?", [key])
-    return found[0] if found else None
+    return first_row(db, f"SELECT * FROM {table} WHERE {key_column(table)} = ?", [key])
 
 
 def read_value(

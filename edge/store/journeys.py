@@ -11,7 +11,7 @@ from edge.logbook.journey_lines import Cut
 from edge.logbook.journeys import Split, splits_of
 from edge.logbook.places import Places
 from edge.store import queries
-from edge.store.sql import Database, Row, scalar, select
+from edge.store.sql import Database, Row, first_row, scalar
 
 _SHORTEST_STOP_S = 20
 _MOVING_MPS = 1.0
@@ -30,7 +30,7 @@ def trip_before(db: Database, trip: Row) -> Row | None:
         f"{queries.SELECT_TRIPS} WHERE box_id = ? AND (sort_utc_s, trips.id) < (?, ?)"
         " ORDER BY sort_utc_s DESC, trips.id DESC LIMIT 1"
     )
-    return next(iter(select(db, sql, [trip["box_id"], trip["sort_utc_s"], trip["id"]])), None)
+    return first_row(db, sql, [trip["box_id"], trip["sort_utc_s"], trip["id"]])
 
 
 def stops(db: Database, trip: Row) -> list[Interval]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from edge.core.errors import EdgeError
 from edge.store import queries, rows
-from edge.store.sql import Database, Row, scalar, select, transaction
+from edge.store.sql import Database, Row, first_row, scalar, transaction
 
 OFFER_HOLDS_S = 900
 _IN_TOUCH_S = 300  # a box that is on and in reach reports several times in this long
@@ -106,8 +106,7 @@ def admit(db: Database, box_id: str, *, may_rename: bool) -> tuple[str, str]:
 
 
 def link_of(db: Database, secret: str) -> Row | None:
-    found = select(db, "SELECT * FROM links WHERE secret_sha256 = ?", [_hash(secret)])
-    return next(iter(found), None)
+    return first_row(db, "SELECT * FROM links WHERE secret_sha256 = ?", [_hash(secret)])
 
 
 def revoke(db: Database, vehicle: str) -> None:

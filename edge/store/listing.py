@@ -4,7 +4,7 @@ from typing import Any
 
 from edge.core.results import SCORE_PARTS
 from edge.store.queries import SELECT_IMPACTS, SELECT_TRIPS, TRIPS, VEHICLE, TripFilter
-from edge.store.sql import Database, Row, scalar, select
+from edge.store.sql import Database, Row, first_row, scalar, select
 
 # Conditions on a trip, by the name that a list is narrowed with.
 _ONLY = {
@@ -80,7 +80,7 @@ def impact(db: Database, impact_id: int) -> Row | None:
         "SELECT *, EXISTS (SELECT 1 FROM trips WHERE trips.uuid = trip_uuid) AS has_trip"
         f" FROM ({SELECT_IMPACTS}) WHERE id = ?"
     )
-    return next(iter(select(db, sql, [str(impact_id)])), None)
+    return first_row(db, sql, [str(impact_id)])
 
 
 def has_trip(db: Database, trip_id: int) -> bool:

@@ -15,7 +15,7 @@ from edge.logbook.places import Places
 from edge.logbook.privacy import EVERYWHERE, Veil, is_no_secret, veil_over, veiled_places
 from edge.logbook.rules import covers
 from edge.store import columns, queries
-from edge.store.sql import Database, Row, column_names, scalar, select
+from edge.store.sql import Database, Row, column_names, first_row, scalar
 
 # As the index `trips_with_secrets` has it.
 _HAS_SECRET = "route_hidden OR start_hidden OR end_hidden"
@@ -153,7 +153,7 @@ class _Secrets:
             f" start_lon_deg, end_lat_deg, end_lon_deg, withheld"
             f" FROM {self.source('trips')} WHERE id = ?"
         )
-        trip = next(iter(select(self._db, sql, [trip_id])), None)
+        trip = first_row(self._db, sql, [trip_id])
         if trip is None or trip["route_hidden"]:
             return [EVERYWHERE]
         ends = [

@@ -15,7 +15,7 @@ from edge.core.results import KNOCK
 from edge.logbook.journeys import follows_a_cut
 from edge.store.queries import SELECT_TRIPS, TRIPS
 from edge.store.rows import was_deleted
-from edge.store.sql import Database, Row, scalar, select, transaction
+from edge.store.sql import Database, Row, first_row, scalar, select, transaction
 
 WHOLE = ""
 AWAITED = "awaited"  # in place of a feed: an impact happened while a notification URL was set
@@ -112,7 +112,7 @@ def trips_from(db: Database, box_id: str, first_id: int, limit: int = -1) -> lis
 def current_trip(db: Database, box_id: str) -> Row | None:
     """The one that is being recorded, or else the last."""
     sql = f"SELECT * FROM trips WHERE {_IS_NEWS} ORDER BY id DESC LIMIT 1"
-    return next(iter(select(db, sql, [box_id])), None)
+    return first_row(db, sql, [box_id])
 
 
 def last_drive(db: Database) -> list[Row]:
@@ -184,4 +184,4 @@ def trip_before(db: Database, impact: Row) -> Row | None:
         "SELECT * FROM trips WHERE uuid = :trip_uuid OR :trip_uuid IS NULL AND box_id = :box_id"
         " AND boot_id NOTNULL AND coalesce(start_utc_s <= :utc_s, 1) ORDER BY id DESC LIMIT 1"
     )
-    return next(iter(select(db, sql, impact)), None)  # type: ignore[arg-type]
+    return first_row(db, sql, impact)  # type: ignore[arg-type]

@@ -132,6 +132,10 @@ def select(db: Database, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
     return [dict(zip(names, values, strict=True)) for values in cursor]
 
 
+def first_row(db: Database, sql: str, parameters: Sequence[Any] = ()) -> Row | None:
+    return next(iter(select(db, sql, parameters)), None)
+
+
 def column_names(db: Database, source: str) -> list[str]:
     """Of a table, or of a SELECT in brackets."""
     return [name for name, *_ in db.execute(f"SELECT * FROM {source} LIMIT 0").description]
