@@ -57,7 +57,7 @@ def stops_page(
 def _render(template: str, boxes: list[Row], settings: WebSettings, **values: Any) -> bytes:
     environment = Environment(loader=PackageLoader("edge.web"))
     templating.prepare(environment, settings, None)
-    style = static_text(["logbook.css", "edge.css"])
+    style = static_text(["edge.css"])
     policy = content_policy(settings, "'none'", digest_source(style))
     page = environment.get_template(template)
     pieces = page.generate(values, titles=vehicle_titles(boxes), style=style, policy=policy)
