@@ -5,17 +5,19 @@ import functools
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import tee
-from math import isnan
+from math import inf, isnan
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from edge.config.driving import DrivingSettings
 from edge.core.errors import EdgeError
 from edge.core.results import Alert, Event, ImpactTrace, Second, Trip, latest
 from edge.judging.crashes.verdict import WATCHED_S
 from edge.judging.drivers.recognition import Roster
+from edge.judging.motion.gps import CREEP_MPS
 from edge.judging.pipeline import Knowledge
 from edge.judging.style.baseline import Baselines
+from edge.judging.trips import carried
 from edge.judging.trips.distance import Odometer, Sighting
 from edge.judging.trips.tally import Tally
 from edge.replay import judging
@@ -25,6 +27,8 @@ from edge.store.database import Row, reading, writing
 from edge.store.drivers import current, trip_amplitudes
 
 _AHEAD_PER_WORKER = 4  # each judgement that waits to be stored holds all its seconds
+
+_Timed = TypeVar("_Timed", Second, Event, Alert)
 
 
 class Rejudged(NamedTuple):
@@ -105,7 +109,8 @@ def _judge(
         _, all_results = judging.start(blocks, known, trip["uuid"], settings)
         stored = queries.events(db, trip["id"])
         traced_s = [impact["time_s"] for impact in queries.impacts(db, trip["uuid"])]
-        stored_s = {second.time_s for second in queries.seconds(db, trip["id"])}
+        stored_seconds = queries.seconds(db, trip["id"])
+        stored_alerts = queries.alerts(db, trip["id"])
         has_moved = False
         for results in all_results:
             seconds += results.seconds
@@ -119,6 +124,7 @@ def _judge(
     # The stored trip sets the bounds, so that its labels still point at the same moments.
     seconds = [second for second in seconds if trip["start_s"] < second.time_s <= trip["end_s"]]
     # In a stop that the trip went on after, the box may have been off.
+    stored_s = {second.time_s for second in stored_seconds}
     seconds = [second for second in seconds if second.time_s in stored_s or _is_sensed(second)]
     if trip["start_utc_s"] is not None:  # its samples may have no date, or one since corrected
         ahead_s = trip["start_utc_s"] - trip["start_s"]
@@ -139,6 +145,10 @@ def _judge(
         tally.start_from(origin.lat_deg, origin.lon_deg)
         odometer.place = Sighting(origin.time_s, origin.lat_deg, origin.lon_deg)
     seconds = [odometer.add(second) for second in seconds]
+    landed_s = _first_landing_s(trip, stored_seconds)
+    seconds = _spliced(stored_seconds, landed_s, seconds)
+    events = _spliced(stored, landed_s, events)
+    alerts = _spliced(stored_alerts, landed_s, alerts)
     for second in seconds:
         tally.add_second(second)
     events = latest(_with_stored_impacts(events, stored, trip))
@@ -147,6 +157,19 @@ def _judge(
     new_s = {event.time_s for event in events if _is_untraced_impact(event, traced_s)}
     pieces = [piece for piece in pieces if piece.event.time_s in new_s]
     return _Judgement(tally.summary(trip["state"]), seconds, events, alerts, pieces)
+
+
+def _first_landing_s(trip: Row, stored: list[Second]) -> float:
+    """The end of a crossing that began the trip, if one did. Its samples start under way, so only
+    the box saw how gently the ship left."""
+    for span in carried.from_text(trip["carried"])[:1]:
+        if all(second.speed_mps < CREEP_MPS for second in stored if second.time_s <= span.from_s):
+            return span.to_s
+    return -inf
+
+
+def _spliced(stored: list[_Timed], until_s: float, fresh: list[_Timed]) -> list[_Timed]:
+    return [i for i in stored if i.time_s <= until_s] + [i for i in fresh if i.time_s > until_s]
 
 
 def _is_sensed(second: Second) -> bool:

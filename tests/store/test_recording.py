@@ -2,11 +2,13 @@ import math
 import os
 import stat
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edge import api
+from edge.config.driving import SpeedLimits
 from edge.core import identity
 from edge.judging.pipeline import Knowledge, Pipeline
 from edge.replay.rejudge import rejudge
@@ -15,6 +17,7 @@ from edge.store import deletion, edits, queries, raw
 from edge.store.database import reading, writing
 from edge.store.sql import scalar
 from edge.store.writer import RecordingWriter
+from tests.judging.trips.test_journeys import crossing
 from tests.store import drives
 from tests.store.drives import (
     SENSORS,
@@ -111,6 +114,17 @@ def test_judged_again_the_time_without_power_is_not_driving(path):
     assert from_samples.summary.driving_s == pytest.approx(before["driving_s"], abs=1)
     for total in ("driving_s", "standing_s", "unknown_s", "distance_m"):
         assert after[total] == pytest.approx(before[total], abs=3)  # a position is held so long
+
+
+def test_judged_again_a_trip_that_began_aboard_is_still_carried(path):
+    record(path, live(samples((*crossing(0.1, 6), *SHORT))))
+    recorder(path, "boot 2").close()
+    strict = replace(drives.DRIVING, speed_limit=SpeedLimits(any_road_kmh=15))
+    ((before, after, _),) = rejudge(path, [1], strict, workers=1)
+    assert before["carried_m"] > 750
+    for total in ("carried_m", "distance_m", "driving_s"):
+        assert after[total] == pytest.approx(before[total], rel=0.01)
+    assert (before["overspeed_count"], after["overspeed_count"]) == (0, 1)  # on the road alone
 
 
 @pytest.mark.parametrize(("north_m", "is_unplugged"), [(400, False), (9000, True)])
