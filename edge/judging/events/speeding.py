@@ -19,7 +19,7 @@ from math import inf, isnan, nan
 
 from msgspec import Struct
 
-from edge.config.driving import DrivingSettings, SpeedLimits
+from edge.config.driving import UNSET_ZONE, DrivingSettings, SpeedLimits
 from edge.core.geo import distance_m
 from edge.core.local_time import local, own_zone_name, zone_named
 from edge.core.reasons import THEN, Reason, ReasonPart, because, in_imperial, speed
@@ -41,7 +41,6 @@ _FIRST_REMINDER_S = 120.0
 _REACTION_S = 2.0
 _COASTING_KMH_PER_S = 2.5
 _SIGN_REMEMBERED_S = 10.0  # through a doubt, so that the same limit does not count as a new sign
-UNSET_ZONE = "Etc/UTC"
 
 
 class Limit(Struct, frozen=True):
