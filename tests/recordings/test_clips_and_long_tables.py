@@ -168,3 +168,29 @@ def test_many_garbled_readings_are_refused(saved):
     lines = [line.replace(",2,", ",?,").replace("44.5", "?") for line in long_lines()]
     with pytest.raises(api.EdgeError, match="80 of 200 rows cannot be read, from line 3: '\\?'"):
         open_recording(saved(lines))
+
+
+def test_readings_that_move_as_positions_are_named_and_can_be_mapped(saved):
+    lines = ["time_s,signal,value"]
+    for t in range(40):
+        lines += [f"{t},Breite,{46.123456 + t / 9000:.6f}", f"{t},Laenge,2.654321"]
+        lines += [f"{t},speed_kmh,44.5", f"{t},Kuehlwasser,88.5"]
+    path = saved(lines)
+    assert any("may be a position: Breite, Laenge;" in note for note in open_recording(path).notes)
+    mapped = api.read(path, columns=["lat=Breite", "lon=Laenge"])
+    assert api.samples(mapped).gps["lon_deg"] == pytest.approx([2.654321] * 40)
+
+
+def test_a_refusal_lists_the_readings_that_are_not_known(saved):
+    with pytest.raises(api.EdgeError, match=r"no column lat; .*'Breite \(deg\)'"):
+        open_recording(saved([line.replace(",lat,", ",Breite,") for line in long_lines()]))
+
+
+def test_a_mapped_sensor_keeps_its_own_rate_beside_the_gps(saved):
+    names = {"ax": "IMU accel A", "ay": "IMU accel B", "az": "IMU accel C"}
+    lines = long_lines()
+    for step in range(400):
+        for name, g in zip(names.values(), (0, 0, 1), strict=True):
+            lines.append(f"{step / 10},{name},{g + step % 7 / 1000},")
+    recording = api.read(saved(lines), columns=[f"{a}={name}:g" for a, name in names.items()])
+    assert (recording.imu_samples, recording.gps_fixes) == (400, 40)

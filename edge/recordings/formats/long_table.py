@@ -31,7 +31,6 @@ from edge.recordings.delimited import (
 )
 from edge.recordings.files import File
 from edge.recordings.header import find_header
-from edge.recordings.header_words import may_be
 from edge.recordings.in_memory import ArrayRows
 from edge.recordings.loading import Intake, parse_in_thousands, parse_optional
 from edge.recordings.remarks import UNREAD
@@ -96,8 +95,9 @@ def open_long_table(file: File, intake: Intake) -> list[SensorTable]:
     # `lead_s` are now the positions' times. A speed that is written a moment later is that fix's.
     for name in of_gps if len(lead_s) > 1 else ():
         series[name] = _moved_to(series[name], lead_s)
-    # These stay unread, and are kept so that a note can name them.
-    doubtful = [name for name in headers if may_be(name) and not is_known(name)]
+    # These stay unread, and are kept so that a note or a refusal can name them.
+    read = {column.header for column in known}
+    unread = [name for name in headers if name not in read and not is_known(name)]
     tables: list[SensorTable] = []
     # The GPS's values come in rows of their own, and are held so that they make whole fixes.
     for names, is_held in ((list(of_gps), True), (of_imu, False), (of_car, False)):
@@ -105,7 +105,7 @@ def open_long_table(file: File, intake: Intake) -> list[SensorTable]:
             every = _Series(*np.hstack([series[name] for name in names]))
             times_s, firsts = np.unique(every.time_s, return_index=True)
             columns = _time_columns(layout, times_s, stamps)
-            for name in names + doubtful * (not tables):
+            for name in names + unread * (not tables):
                 columns[name] = _at(series[name], times_s, is_held)
             rows = ArrayRows(columns, file.label.name, every.lines[firsts])
             tables.append(SensorTable(file.label.name, rows, intake.mappings))
