@@ -169,7 +169,10 @@ def judge(
     elif history_of is not None:
         raise EdgeError("history_of names a vehicle in a database, so it needs history")
     blocks = before.from_origin(recording.blocks()) if before else recording.blocks()
-    pipeline, all_results = judging.start(blocks, known, recording.digest(), settings)
+    # A trip that was stored without a mount had to learn it on the way, and so does again.
+    pipeline, all_results = judging.start(
+        blocks, known, recording.digest(), settings, may_look_ahead=before is None
+    )
     trips: dict[str, JudgedTrip] = {}
     impacts: dict[str, ImpactTrace] = {}  # the last piece of each
     motion, seconds = [], []

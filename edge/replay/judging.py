@@ -30,10 +30,14 @@ def map_for(settings: DrivingSettings) -> RoadMap | None:
 
 
 def start(
-    blocks: Iterable[Block], known: Knowledge, source_id: str, settings: DrivingSettings
+    blocks: Iterable[Block],
+    known: Knowledge,
+    source_id: str,
+    settings: DrivingSettings,
+    may_look_ahead: bool = True,
 ) -> tuple[Pipeline, Iterator[Results]]:
     """Without a calibration, a first look at the samples gives one."""
-    if known.calibration is None:
+    if known.calibration is None and may_look_ahead:
         calibration, blocks = look_ahead(blocks)
         known = known._replace(calibration=calibration)
     pipeline = Pipeline(settings, models_for(settings), known, source_id)

@@ -84,6 +84,20 @@ def test_any_stored_trip_judges_as_it_was_stored(stored_by, seed, replay, tmp_pa
     assert_as_stored(api.judge(arrays, mount=stored.samples.mount), stored)
 
 
+def test_the_trip_on_which_a_box_learnt_its_mount_judges_as_it_was_stored(tmp_path):
+    brake = [Stretch(12, 2), Stretch(8), Stretch(1.5, -6), Stretch(10, -1.5), Stretch(5)]
+    bends = [Stretch(8, 2), Stretch(6, 0, 2), Stretch(6, 0, -2), Stretch(8, -2), Stretch(3)]
+    samples = drive([Stretch(6), *brake, *bends * 4, *brake], Sensors((40, 20, -100))).samples
+    config = Config(storage=StorageSettings(tmp_path / "trips.db"))
+    recording = api.Recording.from_block("drive", samples)
+    simulate(recording, config, None, math.inf, "mpu6050", lambda _: None)
+    stored = api.stored_trip(tmp_path / "trips.db")
+    assert stored.events["kind"].tolist() == ["harsh_brake"]  # the first came too early
+    assert_as_stored(api.judge(stored.samples), stored)
+    (with_hindsight,) = api.judge(api.from_arrays(*stored.samples)).trips
+    assert [event.kind for event in with_hindsight.events] == ["harsh_brake"] * 2
+
+
 def test_a_stored_trip_keeps_the_settings_that_judged_it(replay, recording, tmp_path):
     (tmp_path / "edge.toml").write_text('[driving]\nsensitivity = 2\nmuted = ["harsh_brake"]')
     replay(
