@@ -63,6 +63,13 @@ def test_a_week_begins_at_local_midnight_when_the_clocks_change(client, database
     assert weekly_series(client.get("/trends"))[0]["score"][-2:] == [10, 90]
 
 
+def test_a_driver_between_two_extremes_is_not_only_called_normal(client, database):
+    for km, propensity in ((45, "aggressive"), (15, "normal"), (40, "conservative")):
+        add_trip(database, km=km, driver="A", propensity=propensity)
+    words = text_of(client.get("/trends"))
+    assert "Normal on 15% of 100 km" in words and "aggressive on 45%, conservative on 40%" in words
+
+
 def test_the_usual_propensity_is_that_of_the_dates_shown(client, database):
     add_trip(database, "2025-01-01 09:00", km=75, driver="A", propensity="aggressive")
     add_trip(database, km=25, driver="A", propensity="conservative")
