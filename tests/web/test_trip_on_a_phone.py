@@ -66,6 +66,27 @@ def test_a_beep_shows_its_place_reason_and_speed_together(phone, serve, database
     expect(phone.locator(".readout")).to_contain_text("10:04:20")
 
 
+def test_a_link_to_a_second_without_an_event_shows_its_place_and_speed(phone, serve, database):
+    add_full_trip(database)
+    phone.goto(serve() + "/trips/1#t=100")
+    expect(phone.locator(".readout")).to_contain_text("10:01:40 · 72 km/h")
+    assert in_sight(phone, ".map", ".readout", ".chart.speed")
+    expect(phone.locator(".speed .u-over .marker")).to_be_visible()
+
+
+def test_a_round_trip_shows_both_its_ends(phone, serve, database):
+    add_full_trip(database)
+    change_seconds(database, 0, 1, "lat_deg = 46, lon_deg = 2")
+    change_seconds(database, 290, 300, "lat_deg = 45.9995, lon_deg = 2")  # south is drawn on top
+    phone.goto(serve() + "/trips/1")
+    first, last = (phone.locator(f".map .end.{each}") for each in ("first", "last"))
+    start, end = first.bounding_box(), last.bounding_box()
+    assert end["x"] + 3 <= start["x"] and start["x"] + start["width"] + 3 <= end["x"] + end["width"]
+    assert end["y"] < start["y"] < end["y"] + end["height"]
+    layer = "marker => Number(marker.style.zIndex)"
+    assert first.evaluate(layer) > last.evaluate(layer)
+
+
 def test_a_chosen_impact_reads_as_it_is_listed(phone, serve, database):
     add_full_trip(database)
     impact = {"kind": "impact", "speed_mps": 96 / 3.6, "reason": "a blow at 96 km/h"}

@@ -26,9 +26,10 @@ function mountRoute(article, trip, choose, chooseIncident) {
   }
 
   // The key names the two ends: words on the map would take the route's room, or cover a pin.
-  for (const [look, i] of [["last", seconds.at(-1)], ["first", 0]]) {
-    const icon = L.divIcon({ className: `end ${look}`, iconSize: [14, 14] });
-    L.marker(position(i), { icon, interactive: false, keyboard: false }).addTo(map);
+  // The end is the larger and lies beneath, so that a round trip shows both.
+  for (const [look, i, sizePx, zIndexOffset] of [["last", seconds.at(-1), 22, -100], ["first", 0, 14, 0]]) {
+    const icon = L.divIcon({ className: `end ${look}`, iconSize: [sizePx, sizePx] });
+    L.marker(position(i), { icon, zIndexOffset, interactive: false, keyboard: false }).addTo(map);
   }
   const bringForward = addPins(map, trip, position, chooseIncident);
 

@@ -48,8 +48,13 @@ drawWhenSeen(".trip-grid.drawn", (article, trip) => {
     find(".chosen > div").replaceChildren(...button.cloneNode(true).children);
     choose(incident.index, incident);
     scrollWithin(find(".moments ol"), button);
+    revealChosen();
+  }
+
+  function revealChosen() {
     const chart = find(".timeline[open] .chart:not([hidden])");
-    reveal(find(".map") ?? find(".chosen"), chart ?? find(".chosen"));
+    const parts = [find(".map"), find(".chosen"), chart].filter((part) => part?.offsetHeight);
+    if (parts.length) reveal(parts[0], parts.at(-1));
   }
 
   function step(by) {
@@ -63,7 +68,11 @@ drawWhenSeen(".trip-grid.drawn", (article, trip) => {
     const nearest = (times) => times.reduce((best, t, i) => (Math.abs(t - timeS) < Math.abs(times[best] - timeS) ? i : best), 0);
     const incident = trip.incidents[nearest(trip.incidents.map(({ time_s }) => time_s))];
     if (Math.abs(incident?.time_s - timeS) < 0.5) chooseIncident(incident);
-    else if (!Number.isNaN(timeS)) choose(nearest(trip.time_s));
+    else if (!Number.isNaN(timeS)) {
+      find(".timeline").open = true; // only its readout tells of a second without an incident
+      choose(nearest(trip.time_s));
+      revealChosen();
+    }
   }
 
   if (matchMedia("(min-width: 821px)").matches) find(".timeline").open = true; // there is room
