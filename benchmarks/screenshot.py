@@ -65,7 +65,6 @@ def crash(page: Page, database: Path) -> None:
         page.goto(f"{url}/impacts/1")
         take(page, "crash")
         page.goto(f"{url}/settings/notifications")
-        page.locator("[name=url]").fill("ntfys://ntfy.sh/your-own-long-topic")
         take(page, "notifications")
 
 
@@ -114,7 +113,8 @@ def dashboard(page: Page, database: Path) -> Iterator[str]:
         driving=DrivingSettings(map=DEMO_NAME),
         web=WebSettings(password_file=password_file),
     )
-    server = make_server("127.0.0.1", 0, create_app(config), threaded=True)
+    app = create_app(config, system_root=database.parent)  # as on a box, which offers more
+    server = make_server("127.0.0.1", 0, app, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.port}"
     page.goto(f"{url}/sign-in")
