@@ -21,6 +21,7 @@ from werkzeug import Request, Response, exceptions
 
 from edge.config import Config
 from edge.config.changes import SettingsFollower
+from edge.core import identity
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, file_version
 from edge.home import pairing, parcels
@@ -35,7 +36,7 @@ from edge.send.home.protocol import (
     Poll,
     Taken,
 )
-from edge.store import change_log, drivers, links
+from edge.store import change_log, drivers, links, vehicles
 from edge.store.backup import restore_files
 from edge.store.database import Database, Row, open_to_write, transaction
 from edge.store.deletion import finish_erasing
@@ -251,6 +252,7 @@ def serving(config: Config, host: str, port: int) -> Iterator[int]:
     key = str(pairing.key_file(config.storage.database))
     with closing(open_to_write(config.storage.database)) as db:
         finish_erasing(db)
+        vehicles.forget_if_unused(db, identity.box_id())
         server = _Server(
             (host, port),
             HomeLink(config, db),

@@ -14,7 +14,7 @@ from pathlib import Path
 from edge.config import Config, changes
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, rename_durably, replace_database, sqlite_files, write_state
-from edge.store import rows
+from edge.store import links, rows
 from edge.store.damage import is_damage
 from edge.store.database import create_private, reading, require_sound, writing
 from edge.store.merge.databases import merge
@@ -27,6 +27,9 @@ _NOT_IMPORTED = {
     "SELECT name, profile FROM drivers": "INSERT OR REPLACE INTO drivers VALUES (?, ?)",
     "SELECT item, field, ids FROM edit_history WHERE made_here": (
         "UPDATE edit_history SET made_here = 1 WHERE (item, field, ids) = (?, ?, ?)"
+    ),
+    "SELECT health, seen_utc_s, id FROM boxes WHERE seen_utc_s NOTNULL": (
+        "UPDATE boxes SET health = ?, seen_utc_s = ? WHERE id = ?"
     ),
     **{
         f"SELECT uuid FROM {table} WHERE box_ids ISNULL": (
@@ -99,6 +102,9 @@ def _add_to_backup(config: Config, backup: Path) -> None:
         with transaction(db):
             for asked, statement in _NOT_IMPORTED.items():
                 db.executemany(statement, present.execute(asked))
+            key = Beside.HOME_KEY.of(path)
+            if key.exists() and _carried(db, _HOME_KEY) in ([], [key.read_bytes()]):
+                links.keep_pairings(db, present)  # with another key, its boxes would not trust it
             # What the backup holds comes back. No import may bring back the rest.
             uuids = db.execute("SELECT uuid FROM trips UNION SELECT uuid FROM impacts")
             back = {(rows.tombstone(uuid),) for (uuid,) in uuids}

@@ -7,7 +7,7 @@ import time
 from typing import Any, NamedTuple
 
 from edge.core.errors import EdgeError
-from edge.store import queries, rows
+from edge.store import change_log, queries, rows
 from edge.store.sql import Database, Row, first_row, scalar, transaction
 
 OFFER_HOLDS_S = 900
@@ -38,10 +38,7 @@ class FleetBox(NamedTuple):
 
 
 def fleet(db: Database) -> list[FleetBox]:
-    """Every box that is paired, has reported or has trips here, by name.
-
-    A name alone is no vehicle: the home's own Pi may have been given one before it became the home.
-    """
+    """Every box that is paired, has reported or has trips here, by name."""
     sql = (
         f"SELECT id, {queries.VEHICLE}, box_id NOTNULL, seen_utc_s, health"
         " FROM boxes LEFT JOIN links ON box_id = id WHERE box_id NOTNULL OR seen_utc_s NOTNULL"
@@ -115,6 +112,16 @@ def revoke(db: Database, vehicle: str) -> None:
     with transaction(db):
         if not db.execute(f"DELETE FROM links WHERE box_id IN ({named})", [vehicle]).rowcount:
             raise EdgeError(f"no paired box is named {vehicle[:90]!r}")
+
+
+def keep_pairings(restored: Database, present: Database) -> None:
+    """A restore undoes no pairing and no revoking. Without its steps, each box starts afresh."""
+    restored.executemany(
+        "DELETE FROM links WHERE box_id = ?", present.execute("SELECT id FROM boxes")
+    )
+    for link in present.execute("SELECT box_id, secret_sha256, report FROM links").fetchall():
+        restored.execute("INSERT INTO links (box_id, secret_sha256, report) VALUES (?, ?, ?)", link)
+        change_log.note_all(restored, link[0], (change_log.TRIP,))
 
 
 def take_step(db: Database, box_id: str, told_number: int = 0) -> int:

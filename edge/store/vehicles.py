@@ -58,5 +58,13 @@ def assign(db: Database, source: Database, box_id: str, name: str) -> None:
         )
 
 
+def forget_if_unused(db: Database, box_id: str) -> None:
+    """A home's own Pi may have been named as a vehicle before it became the home."""
+    tables = ("trips", "impacts", "links", *TABLES_OF_A_VEHICLE)
+    unused = "".join(f" AND id NOT IN (SELECT box_id FROM {table})" for table in tables)
+    with transaction(db):
+        db.execute(f"DELETE FROM boxes WHERE id = ? AND seen_utc_s ISNULL{unused}", [box_id])
+
+
 def trip_counts(db: Database) -> dict[str, int]:
     return dict(db.execute("SELECT box_id, count(*) FROM trips GROUP BY 1").fetchall())

@@ -13,6 +13,7 @@ from random import Random
 import pytest
 
 from edge.cli.main import daemon_main, main
+from edge.config import Config
 from edge.core import identity
 from edge.core.errors import EdgeError
 from edge.core.files import Beside, sqlite_files
@@ -20,7 +21,8 @@ from edge.home import parcels as home_parcels
 from edge.send.box_report import reports_at_home
 from edge.send.home import client, parcels, protocol
 from edge.simulation.demo import part_of_demo
-from edge.store import links
+from edge.store import edits, links
+from edge.store.backup import restore
 from edge.store.database import reading, transaction, writing
 from edge.store.filing import Origin
 from edge.store.writer import Writer
@@ -309,6 +311,48 @@ def test_a_home_that_was_restored_on_another_computer_gets_what_it_lost(home, va
     home.start()
     edge(van, "upload")
     assert comparable(home.path) == comparable(van)
+
+
+def restore_home(home, backup):
+    home.stop()
+    restore(Config.from_table({"storage": {"database": home.path}}), backup)
+    home.start()
+
+
+def test_a_restore_undoes_no_pairing_and_no_revoking(home, van, edge, tmp_path):
+    home.run("backup", tmp_path / "backup.db")
+    home.run("pair", "--revoke", boxes.BOX)
+    later = home.pair(boxes.box(tmp_path / "later.db", 1, OTHER))
+    edge(later, "upload")
+    home.run("label", 1, "--note", "before the restore")
+    restore_home(home, tmp_path / "backup.db")
+    assert query(home.path, "SELECT id FROM boxes WHERE seen_utc_s") == [(OTHER,)]
+    edge(later, "upload")
+    assert query(later, "SELECT note FROM trips") == [("before the restore",)]
+    assert "revoked" in edge(van, "upload", fails=True)
+
+
+def test_a_backup_with_another_key_brings_its_own_boxes(home, van, edge, tmp_path):
+    home.run("backup", tmp_path / "backup.db")
+    home.stop()
+    for file in (home.path, Beside.HOME_KEY.of(home.path)):
+        file.unlink()
+    home.start()
+    later = home.pair(boxes.box(tmp_path / "later.db", 0, OTHER))
+    restore_home(home, tmp_path / "backup.db")
+    assert edge(van, "upload") == "Sent 3 trips to the home.\n"
+    edge(home.pair(later), "upload")  # which needs no revoking first
+
+
+def test_a_name_from_before_the_pi_became_the_home_is_no_vehicle(home, van, monkeypatch):
+    home.stop()
+    with writing(home.path) as db:
+        edits.name_vehicle(db, OTHER, "Leftover")
+    for own_id in (OTHER, boxes.BOX):  # a box on the home's own computer stays
+        monkeypatch.setattr(identity, "box_id", lambda own_id=own_id: own_id)
+        home.start()
+        home.stop()
+        assert query(home.path, "SELECT id FROM boxes") == [(boxes.BOX,)]
 
 
 @pytest.fixture
