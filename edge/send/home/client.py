@@ -60,6 +60,16 @@ def pairing_of(database: Path) -> Pairing | None:
         raise EdgeError(f"{path} is damaged: pair this box again") from None
 
 
+def own_pairing(database: Path) -> Pairing | None:
+    """Like `pairing_of`, but one that came with a card from another box is refused."""
+    if (pairing := pairing_of(database)) and pairing.computer != identity.box_id():
+        raise EdgeError(
+            "this card was paired in another box:"
+            " pair this one under Settings, Home, or with `edge pair`"
+        )
+    return pairing
+
+
 def pair(database: Path, text: str) -> Pairing:
     """With the home that made this code. It takes the place of any other."""
     code, secret = PairingCode.parse(text), ""

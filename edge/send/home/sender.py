@@ -11,11 +11,11 @@ from functools import partial
 import msgspec
 
 from edge.config import Config
-from edge.core import identity, wording
+from edge.core import wording
 from edge.core.errors import EdgeError
 from edge.core.files import Beside
 from edge.send.home import parcels, protocol
-from edge.send.home.client import DeclinedError, HomeConnection, HomeRestoredError, pairing_of
+from edge.send.home.client import DeclinedError, HomeConnection, HomeRestoredError, own_pairing
 from edge.send.home.protocol import Accepted, BoxHealth, Chunk, Delivery, HomeNews, Poll, Taken
 from edge.send.outbox import Destination, Feed, Message
 from edge.send.scene import Scene
@@ -53,9 +53,9 @@ class HomeSender(Destination):
 
     def __init__(self, config: Config) -> None:
         self._config, self._database = config, config.storage.database
-        pairing = pairing_of(self._database)
-        if pairing is None or pairing.computer != identity.box_id():
-            raise EdgeError("this card was paired in another box: pair this one with `edge pair`")
+        pairing = own_pairing(self._database)
+        if pairing is None:
+            raise EdgeError("this box has no home")
         self.name, self._pairing, self._home = pairing.name, pairing, HomeConnection(pairing)
         self._tracks = f"{self.name} seconds"
         self._box_id, self._steps = pairing.box_id, 0
@@ -197,7 +197,10 @@ class HomeSender(Destination):
     def _send(self, body: bytes, earned: Earned, track: Key | None = None) -> Earned:
         """Nothing is earned while pieces remain."""
         if len(body) > protocol.LARGEST_MESSAGE_BYTES:
-            raise DeclinedError("a trip or its samples are over 32 MB: use `edge import`")
+            raise DeclinedError(
+                "a trip or its samples are over 32 MB, and stay on the box: read the trip there, or"
+                " download a backup under Settings, Health and backup, for the home's `edge import`"
+            )
         if len(body) <= protocol.PIECE_BYTES:
             answer = self._home.ask("deliver", body, Accepted, self._steps)
         else:

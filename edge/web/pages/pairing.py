@@ -17,7 +17,7 @@ pages = Blueprint("pairing", __name__, url_prefix="/settings/home")
 def index(problem: str | None = None) -> str:
     config, pairing = context.config(), None
     try:
-        pairing = client.pairing_of(config.storage.database)
+        pairing = client.own_pairing(config.storage.database)
     except EdgeError as error:  # the form must still show, since pairing again mends it
         problem = problem or str(error)
     return render_template(
