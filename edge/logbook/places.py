@@ -35,9 +35,13 @@ class Ends(NamedTuple):
 
 
 def parse_position(text: str) -> tuple[float, float]:
-    """From "48.137, 11.575", as maps offer it for copying."""
+    """From "48.137, 11.575", as maps offer it, or "48.137 N 11.575 E", as the logbook prints it."""
+    numbers = text.replace(",", " ")
+    if printed := re.fullmatch(r"\s*([0-9.]+) *([NS]) +([0-9.]+) *([EW])\s*", numbers.upper()):
+        lat, north, lon, east = printed.groups()
+        numbers = f"{'-' if north == 'S' else ''}{lat} {'-' if east == 'W' else ''}{lon}"
     try:
-        lat_deg, lon_deg = map(float, text.replace(",", " ").split())
+        lat_deg, lon_deg = map(float, numbers.split())
     except ValueError:
         raise EdgeError(f"not a position such as 48.137,11.575: {text[:40]!r}") from None
     if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.cli.main import main
+from edge.logbook.book import position_text
+from edge.logbook.places import parse_position
 from edge.store import logbook, queries, reminders, shifts
 from edge.store.database import reading, writing
 from tests.send.boxes import BOX, store
@@ -256,3 +258,15 @@ def test_a_name_with_two_spaces_is_the_same_driver(url, run, phone, database):
     press(phone, "Apply")
     expect(phone.locator(".journeys tbody tr")).to_have_count(2)
     expect(phone.locator("#hours tbody tr")).to_have_count(1)
+
+
+def test_a_start_that_is_hidden_with_the_trips_end_says_so(run, client, database):
+    store(database, drive(3, DEPOT, DEPOT, 6), drive(4, DEPOT, HOME, 8))
+    run("label", 5, "--purpose", "private")
+    line = re.search('id="trip-4".*?</tr>', client.get("/logbook").text, re.DOTALL)[0]
+    assert line.count(">Hidden<") == 2
+
+
+@pytest.mark.parametrize("position", [(40.5128, -3.4045), (-33.8688, 151.2093)])
+def test_a_position_is_understood_as_the_logbook_prints_it(position):
+    assert parse_position(position_text(*position)) == position
