@@ -49,7 +49,13 @@ from edge.web.pages import (
     uploads,
     wifi,
 )
-from edge.web.pages.context import NoTripsYet, put_dates_in_order, referring_page, vehicle_zone
+from edge.web.pages.context import (
+    NoTripsYet,
+    put_dates_in_order,
+    referring_page,
+    vehicle_title,
+    vehicle_zone,
+)
 from edge.web.pages.login import require_sign_in
 from edge.web.wording import sentence
 
@@ -79,6 +85,7 @@ def create_app(
     templating.prepare(app.jinja_env, config.web, map_path(config))
     app.jinja_env.globals["is_home"] = link_port is not None
     app.jinja_env.globals["is_installed"] = system_root is not None
+    app.jinja_env.filters["vehicle_title"] = vehicle_title
     guard(app, config.web, system_root)
     require_sign_in(app, config, may_be_unclaimed=system_root is not None)
     app.before_request(put_dates_in_order)

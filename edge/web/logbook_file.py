@@ -15,15 +15,7 @@ from edge.store.database import Row
 from edge.web import templating
 from edge.web.report import digest_source, static_text
 from edge.web.templating import content_policy
-
-
-def vehicle_titles(boxes: list[Row]) -> dict[str, str]:
-    """What to print for a box's id, which would mean nothing to the reader."""
-    unnamed = [box["id"] for box in boxes if not box["vehicle"]]
-    return {box["id"]: box["vehicle"] for box in boxes} | {
-        box_id: "Unnamed vehicle" + (f" {number}" if len(unnamed) > 1 else "")
-        for number, box_id in enumerate(unnamed, start=1)
-    }
+from edge.web.wording import vehicle_titles
 
 
 def by_vehicle(book: Iterable[Entry]) -> Iterable[tuple[str, Iterable[Entry]]]:

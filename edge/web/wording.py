@@ -151,6 +151,15 @@ def impact_name(impact: Any) -> str:
     }.get(impact["severity"], "Impact")
 
 
+def vehicle_titles(boxes: list[dict[str, Any]]) -> dict[str, str]:
+    """What to print for a box's id, which would mean nothing to the reader."""
+    unnamed = [box["id"] for box in boxes if not box["vehicle"]]
+    return {box["id"]: box["vehicle"] for box in boxes} | {
+        box_id: "Unnamed vehicle" + (f" {number}" if len(unnamed) > 1 else "")
+        for number, box_id in enumerate(unnamed, start=1)
+    }
+
+
 FILTERS = (
     *(number, grade, count, distance, short_distance, speed, rate, duration, day, day_and_time),
     *(age, sentence, reason, file_name, part_name, letter, kind_name, impact_name),

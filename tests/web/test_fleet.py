@@ -297,3 +297,29 @@ def test_the_demo_shows_three_vans_on_a_phones_map(phone):
             assert phone.evaluate("document.documentElement.scrollWidth") == 390
         finally:
             demo.terminate()
+
+
+def test_no_page_calls_an_unnamed_vehicle_by_its_id(home, pair):
+    vans = [pair("Van 1"), pair("Van 2")]
+    for number, van in enumerate(vans):
+        boxes.store(van.db, boxes.trip(number, van.id), box_id=van.id)
+        assert van.run("upload") == 0
+    home.post("/compare", data={f"name:{van.id}": "" for van in vans})
+    entry = {"vehicle": vans[0].id, "name": "Oil", "on": "2020-01-01", "purpose": "business"}
+    for form in ("/logbook/reminders", "/settings/logbook/rules"):
+        assert home.post(form, data=entry).status_code == 303
+    lists = ("/fleet", "/trips", "/trips/1", "/compare", "/week", "/trends", "/logbook")
+    for path in (*lists, "/logbook/reminders", "/settings", "/settings/logbook"):
+        words = re.sub("<[^>]*>", "", home.get(path, follow_redirects=True).text)
+        assert "Unnamed vehicle" in words, path
+        assert not re.search(f"(?<![Bb]ox )({vans[0].id}|{vans[1].id})", words), path
+
+
+def test_a_card_from_another_box_says_so_where_it_is_paired_again(
+    pair, password_file, compiled_templates, monkeypatch
+):
+    box = signed_in(pair("Van 1").db, password_file, compiled_templates)
+    monkeypatch.setattr(identity, "box_id", lambda: "00000000000b")
+    page = box.get("/settings/home").text
+    assert "paired in another box: pair this one under Settings" in page
+    assert "Paired with" not in page and 'name="code"' in page

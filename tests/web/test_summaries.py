@@ -16,7 +16,7 @@ def test_scores_and_rates_are_weighted_by_distance(client, database):
     text = text_of(client.get("/compare"))
     assert "driver A 90 8.0 2.0 50.0 km 10 min 2 0" in text
     assert "driver B 70 0.0 0.0 25.0 km 5 min 1 1" in text
-    assert "box1 90 8.0" in text
+    assert "Unnamed vehicle 1 90 8.0" in text
     assert '<span class="mph">12.9</span>' in client.get("/compare").text  # per 100 miles
 
 
@@ -111,4 +111,5 @@ def test_the_health_that_a_box_sent_is_shown(client, database):
     report = json.dumps({"state": "failed", "parts": parts}), utc_s("2026-06-01 09:00")
     with writing(database) as db:
         db.execute("UPDATE boxes SET health = ?, seen_utc_s = ?", report)
-    assert f"box1 Failed Mon 1 Jun 2026, 09:00 GPS: {MARKUP}" in text_of(client.get("/compare"))
+    text = text_of(client.get("/compare"))
+    assert f"Unnamed vehicle Failed Mon 1 Jun 2026, 09:00 GPS: {MARKUP}" in text

@@ -237,7 +237,8 @@ def test_parked_impacts_are_listed_shown_and_deleted(client, database):
     add_impact(database, add_trip(database))
     assert "2 impacts outside a trip" in text_of(client.get("/"))
     assert "1 impact outside a trip" in text_of(client.get("/week"))
-    assert "Tue 2 Jun 2026, 03:00 3.5 g box1 Date unknown" in text_of(client.get("/impacts"))
+    listed_text = text_of(client.get("/impacts"))
+    assert "Tue 2 Jun 2026, 03:00 3.5 g Unnamed vehicle Date unknown" in listed_text
     trace = series(client.get("/impacts/1"))
     assert (trace["time_s"][0], trace["time_s"][1000], trace["x_g"][1000]) == (-10, 0, -3.5)
     client.post("/impacts/1/delete")

@@ -85,4 +85,4 @@ def _shared_names(boxes: list[Row]) -> dict[frozenset[str], str]:
 
 def _health_report(box: Row) -> Row:
     seen = local(box["seen_utc_s"], context.vehicle_zone())
-    return {**json.loads(box["health"]), "name": box["vehicle"] or box["id"], "seen": seen}
+    return {**json.loads(box["health"]), "name": context.vehicle_title(box["id"]), "seen": seen}

@@ -21,6 +21,7 @@ from edge.core.results import OPEN_STATES
 from edge.store import links, listing, logbook, queries
 from edge.store.database import Database, Row, explained, reading, writing
 from edge.store.queries import TripFilter
+from edge.web.wording import vehicle_titles
 
 one_deletion_at_a_time = threading.Lock()
 
@@ -200,11 +201,20 @@ def given(*names: str) -> dict[str, str]:
     return {name: request.args[name] for name in names if request.args.get(name)}
 
 
+def vehicle_title(vehicle: str) -> str:
+    """What a page calls a vehicle, which the database knows by its name or else its box's id."""
+    if "titles" not in g:
+        with read_database(with_journal=False) as db:
+            g.titles = vehicle_titles(queries.boxes(db))
+    title: str = g.titles.get(vehicle, vehicle)
+    return title
+
+
 def filter_choices(db: Database) -> dict[str, Any]:
-    vehicles = dict.fromkeys(box["vehicle"] or box["id"] for box in queries.boxes(db))
+    vehicles = queries.vehicle_by_box(db).values()
     return {
         "driver_names": queries.driver_names(db),
-        "vehicle_names": list(vehicles),
+        "vehicle_names": {vehicle: vehicle_title(vehicle) for vehicle in vehicles},
         "shared_names": listing.shared_vehicle_names(db),
     }
 
@@ -214,4 +224,4 @@ def vehicle_by_box() -> dict[str, str]:
     if not is_home():
         return {}
     with read_database(with_journal=False) as db:
-        return queries.vehicle_by_box(db)
+        return vehicle_titles(queries.boxes(db))

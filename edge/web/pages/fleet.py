@@ -100,5 +100,7 @@ def _pins(vehicles: list[Row]) -> list[dict[str, Any]]:
     for vehicle in vehicles:
         if here := vehicle["position"]:
             near = (pin for pin in names_at if distance_m(*pin, *here) < _ONE_PIN_WITHIN_M)
-            names_at.setdefault(next(near, here), []).append(vehicle["vehicle"])
+            names_at.setdefault(next(near, here), []).append(
+                context.vehicle_title(vehicle["vehicle"])
+            )
     return [{"names": names, "position": position} for position, names in names_at.items()]

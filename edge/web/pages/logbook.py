@@ -15,9 +15,10 @@ from edge.logbook.stops import by_place
 from edge.store import logbook, queries, shifts, stops
 from edge.store.database import Database
 from edge.web import roles
-from edge.web.logbook_file import by_vehicle, vehicle_titles
+from edge.web.logbook_file import by_vehicle
 from edge.web.pages import context
 from edge.web.pages.trip_edits import save_trip_edits
+from edge.web.wording import vehicle_titles
 
 pages = Blueprint("logbook", __name__)
 

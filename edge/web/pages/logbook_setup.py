@@ -17,6 +17,7 @@ from edge.store.database import Database, transaction
 from edge.web import roles
 from edge.web.pages import context, undo
 from edge.web.pages.logbook import distance_unit, typed_unit
+from edge.web.wording import vehicle_titles
 
 pages = Blueprint("logbook_setup", __name__)
 
@@ -27,7 +28,7 @@ def index(problem: EdgeError | None = None, sent: str | None = None) -> str:
     unit = typed_unit() if "unit" in request.form else distance_unit()
     with context.read_database() as db:
         zones = logbook.zone_names(db, context.config().driving)
-        vehicle_of = queries.vehicle_by_box(db)
+        vehicle_of = vehicle_titles(queries.boxes(db))
         readings = [
             {
                 "uuid": reading.uuid,
