@@ -49,6 +49,14 @@ def test_crashes_sort_lowest_and_are_not_called_normal(phone, serve, database):
     expect(phone.locator(".facts", has_text="Normal")).to_have_count(0)
 
 
+def test_a_tag_is_not_broken_across_lines(phone, serve, database):
+    for letters in range(1, 16):
+        add_trip(database, score=20, driver="n" * letters)
+    phone.goto(serve() + "/?sort=lowest")
+    lines = phone.locator(".tag").evaluate_all("all => all.map((e) => e.getClientRects().length)")
+    assert lines == [1] * 15
+
+
 def test_the_terminal_does_not_call_a_crash_normal(database, capsys):
     add_crash(database, "knock", "possible")
     main(["trips", "--db", str(database)])
