@@ -134,7 +134,7 @@ def test_a_name_given_before_the_pi_became_the_home_is_no_vehicle(at_home, phone
         links.admit(db, "paired", may_rename=False)
     add_trip(database, box="imported")
     phone.goto(serve() + "/fleet")
-    expect(phone.locator(".columns h2")).to_have_text(["New van", "imported"])
+    expect(phone.locator(".columns h2")).to_have_text(["New van", "Unnamed vehicle"])
 
 
 def test_who_drives_follows_the_box_and_keeps_what_is_typed(phone, serve, database, monkeypatch):

@@ -106,7 +106,7 @@ def test_a_vehicle_does_not_get_better_by_changing_hands(client, database):
     drove(database, "B", 50, 40, LAST_WEEK, box="van2")
     drove(database, "A", 50, 95, box="van2")
     text = text_of(client.get("/week"))
-    assert "A 95 +5" in text and "van2 95 unknown" in text
+    assert "A 95 +5" in text and "Unnamed vehicle 2 95 unknown" in text
 
 
 def test_the_rates_by_kind_add_up_to_the_total(phone, serve, database):
