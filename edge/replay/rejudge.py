@@ -22,7 +22,7 @@ from edge.judging.trips.distance import Odometer, Sighting
 from edge.judging.trips.tally import Tally
 from edge.replay import judging
 from edge.replay.workers import in_order
-from edge.store import edits, logbook, queries, raw
+from edge.store import filing, logbook, queries, raw
 from edge.store.database import Row, reading, writing
 from edge.store.drivers import current, trip_amplitudes
 
@@ -60,7 +60,7 @@ def rejudge(
                 yield Rejudged(trip, None, judgement)
                 continue
             with writing(database) as db:
-                edits.replace_judgement(db, trip["id"], *judgement)
+                filing.replace_judgement(db, trip["id"], *judgement)
                 after = queries.find_trip(db, trip["id"])
             yield Rejudged(trip, after)
 

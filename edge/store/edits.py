@@ -1,15 +1,11 @@
 """Changing what is stored: a trip's driver or judgement, profiles, a box's name or mount."""
 
-from collections.abc import Sequence
-
 from edge.core.calibration import Calibration, SavedMount
 from edge.core.errors import EdgeError
-from edge.core.results import Alert, Event, ImpactTrace, Second, Trip
 from edge.core.text import checked_name, name_key, single_spaced
 from edge.logbook.driver_names import known_driver
-from edge.store import amendments, columns, filing, history, rows
+from edge.store import amendments, history, rows
 from edge.store.queries import driver_names, find_trip, vehicle_by_box
-from edge.store.recount import recount
 from edge.store.sql import Database, scalar, tables, transaction
 
 
@@ -89,36 +85,6 @@ def save_driver(db: Database, name: str, profile: str) -> None:
     with transaction(db):
         name = name if name in driver_names(db) else checked_name(name)
         tables(db).table("drivers").upsert({"name": name, "profile": profile}, pk="name")
-
-
-def replace_judgement(
-    db: Database,
-    trip_id: int,
-    trip: Trip,
-    seconds: Sequence[Second],
-    events: Sequence[Event],
-    alerts: Sequence[Alert],
-    new_impacts: Sequence[ImpactTrace] = (),
-) -> None:
-    """Take another pipeline's view of the same samples, on the same clock.
-
-    The trip keeps its identity, date, ending, gaps, impact traces, labels and the user's driver.
-    """
-    with transaction(db):
-        stored = find_trip(db, trip_id)
-        if stored["journal_key"]:
-            raise EdgeError(f"trip {trip_id} is still being recorded")
-        values = columns.summary_values(trip) | {name: stored[name] for name in ("state", "end_s")}
-        if stored["start_utc_s"] is not None:
-            values["start_utc_s"] = stored["start_utc_s"] + (trip.start_s - stored["start_s"])
-        with history.editing(db, "trips", stored["uuid"], always=history.JUDGEMENT):
-            rows.revise(db, trip_id, values)
-        rows.replace_items(db, trip_id, Second, seconds)
-        rows.replace_items(db, trip_id, Event, events)
-        rows.replace_items(db, trip_id, Alert, alerts)
-        rows.count_items(db, trip_id)
-        filing.add_found_later(db, stored, new_impacts)
-        recount(db, trip_id)
 
 
 def saved_calibration(db: Database, box_id: str) -> str | None:

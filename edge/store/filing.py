@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.errors import EdgeError
 from edge.core.fields import Field, fields_of
 from edge.core.geo import distance_m
 from edge.core.results import KNOCK, Alert, Event, Gap, ImpactTrace, Second, Trip
 from edge.core.samples import TIME
-from edge.store import columns, rows
+from edge.store import columns, history, rows
 from edge.store.journal import TripData
 from edge.store.packing import pack_imu, pack_records
+from edge.store.queries import find_trip
+from edge.store.recount import recount
 from edge.store.scrubbing import update_seconds
-from edge.store.sql import Database, Row, insert, scalar, select, update
+from edge.store.sql import Database, Row, insert, scalar, select, transaction, update
 
 # A trip starts this far from the last one's end without anyone pulling the plug: the vehicle
 # drives off while the box boots, and on while the GPS looks for its first fix.
@@ -154,7 +157,37 @@ def add_missing_events(db: Database, trip: Row) -> None:
         rows.count_items(db, trip["id"])
 
 
-def add_found_later(db: Database, trip: Row, pieces: Sequence[ImpactTrace]) -> None:
+def replace_judgement(
+    db: Database,
+    trip_id: int,
+    trip: Trip,
+    seconds: Sequence[Second],
+    events: Sequence[Event],
+    alerts: Sequence[Alert],
+    new_impacts: Sequence[ImpactTrace] = (),
+) -> None:
+    """Take another pipeline's view of the same samples, on the same clock.
+
+    The trip keeps its identity, date, ending, gaps, impact traces, labels and the user's driver.
+    """
+    with transaction(db):
+        stored = find_trip(db, trip_id)
+        if stored["journal_key"]:
+            raise EdgeError(f"trip {trip_id} is still being recorded")
+        values = columns.summary_values(trip) | {name: stored[name] for name in ("state", "end_s")}
+        if stored["start_utc_s"] is not None:
+            values["start_utc_s"] = stored["start_utc_s"] + (trip.start_s - stored["start_s"])
+        with history.editing(db, "trips", stored["uuid"], always=history.JUDGEMENT):
+            rows.revise(db, trip_id, values)
+        rows.replace_items(db, trip_id, Second, seconds)
+        rows.replace_items(db, trip_id, Event, events)
+        rows.replace_items(db, trip_id, Alert, alerts)
+        rows.count_items(db, trip_id)
+        _add_found_later(db, stored, new_impacts)
+        recount(db, trip_id)
+
+
+def _add_found_later(db: Database, trip: Row, pieces: Sequence[ImpactTrace]) -> None:
     """Make a trip's impacts agree with the events that judging it again gave.
 
     What is added or changed belongs to no boot, so that no notification tells of it as happening

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.store import edits, labels, queries
+from edge.store import edits, filing, labels, queries
 from edge.store.database import reading, writing
 from edge.store.labels import Label
 from edge.store.sql import select
@@ -156,7 +156,7 @@ def test_a_new_judgement_keeps_what_the_user_said(path, edge):
     update = [update for result in errand() for update in result.trips][-1]
     judged = replace(update.trip, score=12.0, driver="driver B", start_utc_s=None)
     with writing(path) as db:
-        edits.replace_judgement(db, 1, judged, update.seconds, [], [])
+        filing.replace_judgement(db, 1, judged, update.seconds, [], [])
         trip = queries.find_trip(db, 1)
         assert labels.trip_labels(db, 1) == [Label("style", "normal")]
     assert (trip["score"], trip["event_count"], trip["recognised_driver"]) == (12, 0, "driver B")
