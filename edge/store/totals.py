@@ -10,6 +10,8 @@ from edge.store import listing
 from edge.store.queries import TRIPS, VEHICLE, TripFilter
 from edge.store.sql import Database, Row, scalar, select
 
+_IS_JUDGED = "(score NOTNULL OR impact_count) AND distance_m > 0"  # a crash has no score
+
 
 def _mean(score: str) -> str:
     return f"sum({score} * distance_m) / sum(distance_m) FILTER (WHERE {score} NOTNULL) AS {score}"
@@ -18,7 +20,7 @@ def _mean(score: str) -> str:
 def _rate(count: str) -> str:
     """Only over trips that were judged: any other would flatter the driver. They are the same trips
     for every kind, so that the kinds add up to the total."""
-    judged = "FILTER (WHERE (score NOTNULL OR impact_count) AND distance_m > 0)"  # a crash has none
+    judged = f"FILTER (WHERE {_IS_JUDGED})"
     rate = f"1e5 * sum({count}) {judged} / sum(distance_m) {judged}"
     if count == "overspeed_count":  # with no limit known, none is not a good result
         rate = f"iif(count(score_speed) OR sum({count}), {rate}, NULL)"
@@ -41,6 +43,7 @@ _ALL_SUMS = (
     *TREND_SUMS,
     *_COMPARED,
     "sum(standing_s) AS standing_s",
+    f"count(*) FILTER (WHERE {_IS_JUDGED}) AS judged_trips",
     "sum(event_count) AS events, sum(alert_count) AS alerts, sum(impact_count) AS impacts",
     *(_mean(f"score_{part}") for part in SCORE_PARTS),
 )

@@ -120,3 +120,10 @@ def test_the_rates_by_kind_add_up_to_the_total(phone, serve, database):
         rates = phone.locator(".parts.events .kmh").all_inner_texts()
         assert rates == ["6.0", "0.0", "0.0", "0.0", "2.0", "2.0"]
         assert re.search(r"10\.0 (events )?per 100 km", text_of(phone.content()))
+
+
+def test_a_rate_says_when_it_leaves_trips_out(client, database):
+    add_reports(database, add_trip(database, km=10), event(5))
+    assert "Events 1 10.0 per 100 km Beeps" in text_of(client.get("/week"))
+    add_trip(database, km=10, score=None)
+    assert "Events 1 10.0 per 100 km of scored trips" in text_of(client.get("/week"))
