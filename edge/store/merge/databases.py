@@ -1,7 +1,7 @@
 """Bringing trips in from another database. Safe to repeat."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -48,12 +48,11 @@ def merge(
             uuids = source.execute("SELECT uuid FROM trips UNION SELECT uuid FROM impacts")
             tombstones = [(rows.tombstone(uuid),) for (uuid,) in uuids]
             db.executemany("DELETE FROM deleted WHERE uuid_sha256 = ?", tombstones)
-    trips = select(source, "SELECT * FROM trips ORDER BY id")
-    finder = _finder(db, trips) if by_samples else None
-    uuid_of = {trip["id"]: trip["uuid"] for trip in trips}
+    finder = _finder(db, source) if by_samples else None
+    uuid_of = dict(source.execute("SELECT id, uuid FROM trips"))
     # The source's own shifts have had their turn, and those added since are not for past trips.
     new_shifts = [s for s in shifts.all_shifts(db) if not history.histories(source, s.uuid)]
-    for batch in _batches(trips):
+    for batch in _batches(source):
         with transaction(db):
             undecided = [trip["uuid"] for trip in batch if not _is_dated_here(db, trip["uuid"])]
             for trip in batch:
@@ -67,13 +66,14 @@ def merge(
     return merged
 
 
-def _batches(trips: list[Row]) -> list[list[Row]]:
-    """The trips of each commit."""
-    batches, driven_s = defaultdict(list), 0.0
-    for trip in trips:
-        driven_s += trip["duration_s"]
-        batches[driven_s // _DRIVEN_S_PER_COMMIT].append(trip)
-    return list(batches.values())
+def _batches(source: Database) -> Iterator[list[Row]]:
+    """The trips of each commit. A year of a fleet's would not fit in a small Pi's memory."""
+    ids, driven_s = defaultdict(list), 0.0
+    for trip_id, duration_s in source.execute("SELECT id, duration_s FROM trips ORDER BY id"):
+        driven_s += duration_s
+        ids[driven_s // _DRIVEN_S_PER_COMMIT].append(trip_id)
+    sql = "SELECT * FROM trips WHERE id BETWEEN ? AND ? ORDER BY id"
+    return (select(source, sql, [batch[0], batch[-1]]) for batch in ids.values())
 
 
 def _is_dated_here(db: Database, uuid: str) -> bool:
@@ -94,9 +94,9 @@ def _remember_uuids(db: Database, uuid: str, others: list[str]) -> None:
     db.executemany(sql, [(other, uuid) for other in others])
 
 
-def _finder(db: Database, trips: list[Row]) -> "Finder | None":
+def _finder(db: Database, source: Database) -> "Finder | None":
     """Only a replay can store a drive under a second UUID."""
-    theirs_has_replays = any(trip["recording"] for trip in trips)
+    theirs_has_replays = scalar(source, "SELECT 1 FROM trips WHERE recording NOTNULL")
     if not scalar(db, "SELECT 1 FROM trips WHERE ? OR recording NOTNULL", [theirs_has_replays]):
         return None
     from edge.store.merge.same_drive import Finder  # it needs numpy

@@ -1,5 +1,6 @@
 import json
 import shutil
+import tracemalloc
 from collections import Counter
 
 import pytest
@@ -215,3 +216,16 @@ def test_the_database_gives_a_newer_summarys_events_their_positions(path, home):
     bring(home, summary(made(path, 1), [without_place], revision=2, score=50))
     bring(home, path)
     assert [(event.peak_g, event.lat_deg) for event in queries.events(home, 1)] == [(0.6, 50)]
+
+
+def test_memory_does_not_grow_with_the_rows_of_many_trips(path, home):
+    long_word = "x" * 50_000
+    boxes.store(path, *(boxes.trip(number) for number in range(100)))
+    with writing(path) as db:
+        db.execute("UPDATE trips SET start_address = ?, end_s = start_s + 3600", [long_word])
+    tracemalloc.start()
+    try:
+        assert bring(home, path) == Counter(added=100)
+        assert tracemalloc.get_traced_memory()[1] < 2_500_000  # the rows hold 5 MB
+    finally:
+        tracemalloc.stop()
