@@ -203,14 +203,20 @@ def given(*names: str) -> dict[str, str]:
 
 def vehicle_title(vehicle: str) -> str:
     """What a page calls a vehicle, which the database knows by its name or else its box's id."""
+    return _titles().get(vehicle, vehicle)
+
+
+def _titles() -> dict[str, str]:
+    """By box id. They are read once for a request."""
     if "titles" not in g:
         with read_database(with_journal=False) as db:
             g.titles = vehicle_titles(queries.boxes(db))
-    title: str = g.titles.get(vehicle, vehicle)
-    return title
+    titles: dict[str, str] = g.titles
+    return titles
 
 
 def filter_choices(db: Database) -> dict[str, Any]:
+    g.titles = vehicle_titles(queries.boxes(db))  # which saves opening the database again
     vehicles = queries.vehicle_by_box(db).values()
     return {
         "driver_names": queries.driver_names(db),
@@ -221,7 +227,4 @@ def filter_choices(db: Database) -> dict[str, Any]:
 
 def vehicle_by_box() -> dict[str, str]:
     """Empty on a box, whose settings pages must show even while the database cannot be read."""
-    if not is_home():
-        return {}
-    with read_database(with_journal=False) as db:
-        return vehicle_titles(queries.boxes(db))
+    return _titles() if is_home() else {}
