@@ -1,4 +1,4 @@
-"""Changing what is stored: a trip's driver or judgement, profiles, a box's name or mount."""
+"""Changing what is stored: a trip's driver, profiles, and a box's name or mount."""
 
 from edge.core.calibration import Calibration, SavedMount
 from edge.core.errors import EdgeError

@@ -1,4 +1,4 @@
-"""Putting a trip's summary, its newest data or an impact into the tables."""
+"""Putting a trip's summary, its newest data, a new judgement or an impact into the tables."""
 
 from collections.abc import Sequence
 from math import nan
